@@ -14,12 +14,17 @@ T = TypeVar("T")
 REFERENCES = 5  # captions a clip, as in AudioCaps and Clotho
 
 _CLAUSE, _NOUN = 0, 1  # the two forms in a phrasing
+# The links that say "this, and after it that", with the form that follows each. Usual one first.
+SEQUENCE_LINKS = {"followed by": _NOUN, "and then": _CLAUSE}
 _OVERLAP_SECONDS = 0.25  # a sound that overlaps the last by less than this still follows it
 _QUIET_DB = -10.0
 _USUAL_SHARE = 0.75
 _JOINING_PHRASES = (
-    "and then",
-    "followed by",
+    *SEQUENCE_LINKS,
+    "and",
+    "as",
+    "while",
+    "with",
     "in the background",
     "in the distance",
     "several times",
@@ -75,7 +80,7 @@ def describe(events: Sequence[Event], rng: Generator | None = None) -> str:
     if len(events) == 1 and first[0].sound.kind == "count" and first[0].bursts >= 3:
         words.append("several times")
     for group in later:
-        links = [("followed by", _NOUN), ("and then", _CLAUSE)]
+        links = list(SEQUENCE_LINKS.items())
         link, form = _choose(rng, links if len(group) == 1 else links[1:])
         words += [link, _list(group, form, rng)]
     if loud:

@@ -45,6 +45,7 @@ class Plan:
     captions: Sequence[str] = ()
     constant: str | None = None
     encoder: str | None = None
+    unread_half: bool = False
 
 
 @dataclass(eq=False)
@@ -170,7 +171,8 @@ class Benchmark:
 
     def _score(self, row: Row, heard: Sequence[Heard]) -> None:
         for data, answers in zip(self._data, heard, strict=False):
-            parts = views(data, self._outside if data is self._data[0] else {})
+            outside = self._outside if data is self._data[0] else {}
+            parts = views(data, outside, self._plan.unread_half)
             row.results += filter(
                 None, (judge(part, answers, self._plan.encoder) for part in parts)
             )

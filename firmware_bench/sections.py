@@ -64,7 +64,10 @@ def quality_sections(report: Report) -> Iterator[Section]:
             for result in row.results:
                 groups.setdefault((result.kind, result.data), {})[names[id(row)]] = result
         where = f" ({board})" if len(report.environment) > 1 else ""
-        yield from (_captions(g, where) for (kind, _), g in groups.items() if kind == "captions")
+        for group in (group for (kind, _), group in groups.items() if kind == "captions"):
+            yield _captions(group, where)
+            if any(result.counts for result in group.values()):
+                yield _mixtures(group, where)
         sounds = [group for (kind, _), group in groups.items() if kind == "sounds"]
         for start in range(0, len(sounds), _ACCURACY_COLUMNS):
             yield _accuracy(sounds[start : start + _ACCURACY_COLUMNS], where)
@@ -177,6 +180,28 @@ def _captions(results: Mapping[str, Result], where: str) -> Section:
     return Section(f"Captions: {_data_title(first)}{where}", *_named_table(columns, results), notes)
 
 
+def _mixtures(results: Mapping[str, Result], where: str) -> Section:
+    columns = {
+        "Names an absent sound": _count("names_absent_sound", ".1%"),
+        "Present sounds named": _count("sounds_named", ".1%"),
+        "Both of a pair named": _count("pair_named", ".1%"),
+        "Order right": _count("order_right", ".1%"),
+    }
+    first = next(iter(results.values()))
+    notes = [
+        "A pair is a foreground of two sounds, one after the other. Order is judged where a "
+        "caption names both. Brackets hold 95% intervals."
+    ]
+    notes += [
+        f"{name}: {_count('unknown_wording')(result)} captions have words outside the known "
+        "phrases, and a sound named in such words is not counted."
+        for name, result in results.items()
+        if result.metrics.get("unknown_wording")
+    ]
+    title = f"True to the mixtures: {_data_title(first)}{where}"
+    return Section(title, *_named_table(columns, results), notes + _smoke_note([first]))
+
+
 def _accuracy(groups: Sequence[Mapping[str, Result]], where: str) -> Section:
     header = ["Model", *(_data_title(next(iter(group.values()))) for group in groups)]
     cells = [
@@ -188,18 +213,11 @@ def _accuracy(groups: Sequence[Mapping[str, Result]], where: str) -> Section:
 
 
 def _alerts(results: Mapping[str, Result], where: str) -> Section:
-    def count(key: str, interval: bool) -> Callable[[Result], str]:
-        def cell(result: Result) -> str:
-            counted = "/".join(map(str, (result.counts or {})[key]))
-            return f"{counted} {_range(result.intervals[key], '.0%')}" if interval else counted
-
-        return cell
-
     first = next(iter(results.values()))
-    columns = {"Found": count("found", True), "Clips with a wrong alert": count("wrong", True)}
+    columns = {"Found": _count("found", ".0%"), "Clips with a wrong alert": _count("wrong", ".0%")}
     for key in first.metrics:
         if key.startswith("found_"):
-            columns[key.removeprefix("found_")] = count(key, False)
+            columns[key.removeprefix("found_")] = _count(key)
     notes = ["Brackets hold 95% intervals. Only the alerts that the data labels are judged."]
     return Section(f"Alerts: {_data_title(first)}{where}", *_named_table(columns, results), notes)
 
@@ -242,6 +260,16 @@ def _smoke_note(results: Sequence[Result | None]) -> list[str]:
 
 def _latency(figure: str, style: str) -> Callable[[Row], str]:
     return lambda row: _number(getattr(row.latency_ms, figure), style)
+
+
+def _count(key: str, interval_style: str = "") -> Callable[[Result], str]:
+    def cell(result: Result) -> str:
+        counted = "/".join(map(str, (result.counts or {}).get(key, ())))
+        if counted and interval_style:
+            return f"{counted} {_range(result.intervals[key], interval_style)}"
+        return counted
+
+    return cell
 
 
 def _number(value: float | None, style: str, scale: float = 1, unit: str = "") -> str:

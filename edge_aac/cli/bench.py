@@ -57,6 +57,10 @@ def command(
     encoder: Annotated[
         str | None, _option("A sentence encoder's hub id or folder: adds estimated FENSE.", "ID")
     ] = None,
+    unread_half: Annotated[
+        bool,
+        typer.Option("--unread-half", help="Also judge each table's 2nd, 4th... clips alone."),
+    ] = False,
     max_latency_ms: Annotated[float | None, typer.Option(min=0, help="Budget: p99.")] = None,
     max_size_mb: Annotated[float | None, typer.Option(min=0, help="Budget: graph size.")] = None,
     max_memory_mb: Annotated[float | None, typer.Option(min=0, help="Budget: peak RSS.")] = None,
@@ -96,6 +100,7 @@ def command(
         captions=tuple(captions or ()),
         constant=constant,
         encoder=encoder,
+        unread_half=unread_half,
     )
     if merge and plan != Plan():
         raise typer.BadParameter(

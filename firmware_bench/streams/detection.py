@@ -11,7 +11,7 @@ from edge_aac.caption import Caption
 from edge_aac.captioner import Captioner
 from edge_aac.firmware_bench.datasets import DataSet
 from edge_aac.firmware_bench.intervals import bootstrap, poisson, wilson
-from edge_aac.firmware_bench.quality import judge
+from edge_aac.firmware_bench.quality import Heard, judge, unread_half
 from edge_aac.firmware_bench.streams.episodes import Episode, Episodes
 from edge_aac.frontend import SAMPLE_RATE, Floats
 
@@ -100,6 +100,11 @@ def recorded_alerts(captioner: Captioner, data: DataSet) -> Figures:
         clip.name: tuple(name for name, _ in _alert_starts(_listen(captioner, clip.load())))
         for clip in data.clips
     }
+    figures, half = _alert_shares(data, heard), unread_half(data)
+    return {**figures, "unread_half": _alert_shares(half, heard)} if half.clips else figures
+
+
+def _alert_shares(data: DataSet, heard: Heard) -> Figures:
     result = judge(data, heard)
     assert result and result.counts, "every clip was heard"
     return {key: share(*counts) for key, counts in result.counts.items()}

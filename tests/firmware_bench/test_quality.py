@@ -34,6 +34,24 @@ def test_only_the_alerts_that_the_data_labels_can_be_wrong():
     }
 
 
+def test_the_unread_half_is_counted_over_the_whole_table():
+    clips = [Clip(str(row), None, ("rain",), subset) for row, subset in enumerate("abbaabbbcc", 1)]
+    whole = DataSet("clips", "captions", clips)
+    parts = {part.name: [clip.name for clip in part.clips] for part in views(whole, {}, True)}
+    assert {name: rows for name, rows in parts.items() if "unread" in name} == {
+        "clips, unread half": ["2", "4", "6", "8", "10"],
+        "clips/b, unread half": ["2", "6", "8"],
+    }
+    assert [name for name in parts if "unread" not in name] == [p.name for p in views(whole, {})]
+
+
+def test_the_unread_half_is_judged_on_the_alerts_of_the_whole():
+    alerts = data("alerts", a=("gunshot",), b=(), c=(), d=())
+    heard = {"a": (), "b": ("gunshot",), "c": ("gunshot",), "d": ()}
+    _, half = views(alerts, {}, True)
+    assert judge(half, heard).counts == {"wrong": (1, 2), "clips_right": (1, 2)}
+
+
 def test_the_bootstrap_interval_covers_the_true_mean_about_19_times_in_20():
     rng = np.random.default_rng(1)
     intervals = [bootstrap(rng.exponential(1, 100)) for _ in range(200)]

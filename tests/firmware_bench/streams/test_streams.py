@@ -107,5 +107,6 @@ def test_the_command_reports_every_section(corpus):
     report = json.loads((corpus / "bench-report/live.json").read_text())
     assert report["alerts"]["found"]["of"] == 3 and report["without_alerts"]["hours"] >= 0.02
     assert report["recorded_alerts"]["found"]["count"] == 1
+    assert report["recorded_alerts"]["unread_half"]["wrong"]["of"] == 1
     assert "right: 30 of 30" in printed and report["learn"]["from_5_clips"]["sounds"] == 5
     assert sys.platform != "linux" or report["cost"]["resident_mb_by_hour"]["0.01"] > 10
