@@ -12,7 +12,7 @@ import numpy as np
 
 from edge_aac.audio import read_audio
 from edge_aac.distill.progress import progress
-from edge_aac.distill.sounds import Sound, sound_for
+from edge_aac.distill.sounds import Sound, load_sounds, sound_for
 from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import Floats
 from edge_aac.model import write_atomically
@@ -29,6 +29,7 @@ class Recording:
     sound: Sound
     split: str
     decoded: Path  # in the cache: float16 samples, trimmed of silence and with a peak of 1
+    weight: float = 1.0  # of its source
 
     @property
     def collection(self) -> Path:
@@ -39,7 +40,41 @@ class Recording:
         return samples
 
 
-def read_corpus(folder: Path, cache: Path, exclude_licences: Sequence[str] = ()) -> list[Recording]:
+@dataclass(frozen=True)
+class Clip:
+    """Captioned or bare audio, which is used as it was recorded."""
+
+    path: Path
+    name: str  # as its table gives it
+    split: str
+    captions: tuple[str, ...]  # none for bare audio
+    weight: float  # of its source
+    source: str
+    length: int  # samples
+    decoded: Path  # in the cache: float16 samples
+
+    def samples(self, start: int = 0, stop: int | None = None) -> Floats:
+        """Reads only this part. As with a slice, a `stop` past the end gives fewer samples."""
+        start, stop, _ = slice(start, stop).indices(self.length)
+        part = np.fromfile(self.decoded, np.float16, max(stop - start, 0), offset=2 * start)
+        return part.astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    sounds: dict[str, Sound]  # the bundled ones and then new ones, by index
+    recordings: list[Recording]
+    clips: list[Clip]
+
+
+def read_corpus(
+    data: Sequence[str], cache: Path, exclude_licences: Sequence[str] = (), new_sounds: bool = True
+) -> Corpus:
+    recordings = [clip for folder in data for clip in _read(Path(folder), cache, exclude_licences)]
+    return Corpus(load_sounds(), recordings, [])
+
+
+def _read(folder: Path, cache: Path, exclude_licences: Sequence[str]) -> list[Recording]:
     """The rows of `folder`/labels.csv whose labels map onto the vocabulary, decoded."""
     recordings = []
     splits_by_source: dict[str, str] = {}

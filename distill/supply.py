@@ -31,7 +31,8 @@ class Supply:
     def recordings(self) -> list[Recording]:
         if self._data is None:
             return []
-        return read_corpus(self._data, self._workspace.cache / "audio", self.plan.exclude_licences)
+        cache, excluded = self._workspace.cache / "audio", self.plan.exclude_licences
+        return read_corpus([str(self._data)], cache, excluded, new_sounds=False).recordings
 
     @cached_property
     def key(self) -> str:

@@ -38,7 +38,7 @@ def measure(
     recorded = [data for data in open_data([alerts]) if data.kind == "alerts"] if alerts else []
     if alerts and not recorded:
         raise EdgeAacError(f"{alerts}: it holds no alerts.csv")
-    recordings = read_corpus(corpus, cache, exclude_licences)
+    recordings = read_corpus([str(corpus)], cache, exclude_licences, new_sounds=False).recordings
     episodes = Episodes(recordings, "test")
     if hours:
         each = math.ceil(hours * _ALERT_EPISODES_AN_HOUR)

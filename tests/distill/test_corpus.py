@@ -17,7 +17,7 @@ def corpus(folder, rows, exclude=()):
             file.setparams((1, 2, 16_000, 0, "NONE", ""))
             file.writeframes(tone.astype("<i2").tobytes())
     (folder / "labels.csv").write_text("\n".join(["file_name,labels,split,source,licence", *rows]))
-    return read_corpus(folder, folder / "cache", exclude)
+    return read_corpus([str(folder)], folder / "cache", exclude, new_sounds=False).recordings
 
 
 def test_mixtures_use_their_own_split_only(tmp_path):

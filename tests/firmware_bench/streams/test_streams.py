@@ -39,7 +39,7 @@ def corpus(tmp_path):
 
 
 def test_calibration_reads_only_validation_audio_and_keeps_the_graphs(corpus):
-    recordings = read_corpus(corpus, corpus / "cache")
+    recordings = read_corpus([str(corpus)], corpus / "cache", new_sounds=False).recordings
     for clip in recordings:
         if clip.split != "val":
             clip.decoded.unlink()

@@ -1,0 +1,1 @@
+"""What `--data` names: published data sets, tables and folders of recordings."""
