@@ -1,0 +1,46 @@
+"""One interface over the families of encoders, chosen by a checkpoint's `model_type`."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+
+from edge_aac.distill.encoders.checkpoint import Checkpoint
+from edge_aac.distill.encoders.clap import Clap
+from edge_aac.distill.encoders.spectrogram_transformer import SpectrogramTransformer
+from edge_aac.distill.encoders.whisper import Whisper
+from edge_aac.frontend import Floats
+
+
+class _Family(Protocol):
+    module: nn.Module
+
+    def __call__(self, clips: Sequence[Floats]) -> Tensor: ...
+
+
+_FAMILIES: dict[str, Callable[[Checkpoint, Sequence[int]], _Family]] = {
+    "whisper": Whisper,
+    "audio-spectrogram-transformer": SpectrogramTransformer,
+    "clap": Clap,
+    "clap_audio_model": Clap,
+}
+
+
+class FrozenEncoder:
+    """The `layers`, counted from 1, of the model with this hub name or in this folder."""
+
+    def __init__(self, name: str, layers: Sequence[int]) -> None:
+        checkpoint = Checkpoint(name)
+        model_type = checkpoint.model_type()
+        if model_type not in _FAMILIES:
+            raise checkpoint.error(
+                f"its model_type is {model_type!r}, not one of {', '.join(_FAMILIES)}"
+            )
+        self._family = _FAMILIES[model_type](checkpoint, layers)
+        self.module = self._family.module  # without the layers after the last one in use
+
+    @torch.inference_mode()
+    def __call__(self, clips: Sequence[Floats]) -> Tensor:
+        """Clips of equally many steps, at 16 kHz -> float16 (clips, steps, layers, width)."""
+        return self._family(clips)
