@@ -1,30 +1,32 @@
-"""Labelled recordings, decoded once into a cache."""
+"""Everything that `--data` names, checked and decoded once into a cache."""
 
-import hashlib
-import os
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
 
-from edge_aac.audio import read_audio
-from edge_aac.distill.progress import progress
-from edge_aac.distill.sounds import Sound, load_sounds, sound_for
+from edge_aac.distill.sounds import Sound, load_sounds, sound_name, with_new_sounds
+from edge_aac.distill.sources.catalogue import open_sources
+from edge_aac.distill.sources.checksums import mark, write_marks
+from edge_aac.distill.sources.decoding import TRIMMED, WHOLE, cache_names, decode_all
+from edge_aac.distill.sources.history import History
+from edge_aac.distill.sources.licences import filter_licences
+from edge_aac.distill.sources.published import MAX_SCRAPED_SECONDS
+from edge_aac.distill.sources.records import SPLITS as SPLITS
+from edge_aac.distill.sources.records import Entry, Problems, Source
 from edge_aac.errors import EdgeAacError
-from edge_aac.frontend import Floats
-from edge_aac.model import write_atomically
-from edge_aac.tables import read_rows
-
-SPLITS = ("train", "val", "test")
+from edge_aac.frontend import SAMPLE_RATE, Floats
 
 _MIN_SAMPLES = 800  # 50 ms
+_NAMES_SHOWN = 20
 
 
 @dataclass(frozen=True)
 class Recording:
+    """A labelled recording, for the mixer."""
+
     path: Path
     sound: Sound
     split: str
@@ -65,50 +67,135 @@ class Corpus:
     sounds: dict[str, Sound]  # the bundled ones and then new ones, by index
     recordings: list[Recording]
     clips: list[Clip]
+    trained_on: str = ""  # marks of the train and val audio, for a model's provenance
 
 
 def read_corpus(
-    data: Sequence[str], cache: Path, exclude_licences: Sequence[str] = (), new_sounds: bool = True
+    data: Sequence[str],
+    cache: Path,
+    exclude_licences: Sequence[str] = (),
+    new_sounds: bool = True,
+    only_licences: Sequence[str] = (),
 ) -> Corpus:
-    recordings = [clip for folder in data for clip in _read(Path(folder), cache, exclude_licences)]
-    return Corpus(load_sounds(), recordings, [])
+    """All problems are raised together. What is used and what is left out goes to stderr."""
+    problems = Problems()
+    sources = open_sources(data, cache, problems)
+    for source in sources:
+        filter_licences(source, exclude_licences, only_licences)
+    corpus = _assemble(sources, cache, new_sounds, problems)
+    if data and not any(entry.split == "train" for source in sources for entry in source.entries):
+        raise EdgeAacError(f"{', '.join(data)}: no clip is left to train on")
+    return corpus
 
 
-def _read(folder: Path, cache: Path, exclude_licences: Sequence[str]) -> list[Recording]:
-    """The rows of `folder`/labels.csv whose labels map onto the vocabulary, decoded."""
-    recordings = []
-    splits_by_source: dict[str, str] = {}
-    for row in read_rows(folder / "labels.csv", ["file_name", "labels", "split"]):
-        path, split = folder / row.filled("file_name"), row["split"].lower()
-        if split not in SPLITS:
-            raise row.error(f"split is {row['split']!r}; use one of {', '.join(SPLITS)}")
-        if not path.is_file():
-            raise row.error(f"{path} does not exist")
-        source = row.get("source") or row["file_name"]
-        if splits_by_source.setdefault(source, split) != split:
-            raise row.error(f"{source} is in both {splits_by_source[source]} and {split}")
-        sound = sound_for(row["labels"].split(";"))
-        if sound and not any(fnmatch(row.get("licence", ""), name) for name in exclude_licences):
-            recordings.append(Recording(path, sound, split, cache / _cache_name(path)))
-    if not any(recording.split == "train" for recording in recordings):
-        raise EdgeAacError(f"{folder / 'labels.csv'}: no training clip has a label that we know")
+def read_unheard(
+    data: Sequence[str],
+    cache: Path,
+    exclude_licences: Sequence[str],
+    only_licences: Sequence[str],
+    history: History,
+) -> tuple[list[Recording], list[Entry]]:
+    """For judging a model: the recordings of bundled sounds, and those of any it has not met."""
+    problems = Problems()
+    sources = open_sources(data, cache, problems)
+    labelled = [entry for source in sources for entry in source.entries if entry.labels]
+    for source in sources:
+        source.entries = [entry for entry in source.entries if entry.labels]
+        for entry in source.entries:
+            entry.captions = ()
+        seen = (e for e in source.entries if e.split == "test" and history.trained_on(e))
+        source.leave_out(seen, "the model trained on them")
+        filter_licences(source, exclude_licences, only_licences)
+    recordings = _assemble(sources, cache, False, problems).recordings
+    if not labelled:
+        raise EdgeAacError(f"{', '.join(data)}: no clip has a label")
+    used, added = {clip.path for clip in recordings}, history.sounds - load_sounds().keys()
+    return recordings, [
+        entry
+        for entry in labelled
+        if not (
+            entry.path in used or history.trained_on(entry) or sound_name(entry.labels) in added
+        )
+    ]
 
-    cache.mkdir(parents=True, exist_ok=True)
-    missing = {clip.decoded: clip for clip in recordings if not clip.decoded.exists()}
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        decoding = pool.map(_decode, missing.values())
-        list(progress(decoding, "decoding", len(missing)))
-    return [clip for clip in recordings if clip.decoded.stat().st_size >= 2 * _MIN_SAMPLES]
+
+def _assemble(sources: list[Source], cache: Path, new_sounds: bool, problems: Problems) -> Corpus:
+    for source in sources:
+        source.leave_out((e for e in source.entries if e.alert), "alerts are only for judging")
+        _drop_unusable_labels(source, new_sounds, problems)
+    lengths = decode_all(sources, cache, problems)
+    problems.check()
+    for source in sources:
+        _drop_unusable_audio(source, lengths)
+    training = (entry for source in sources for entry in source.entries if entry.split == "train")
+    sounds = with_new_sounds(sound_name(entry.labels) for entry in training if entry.labels)
+    recordings, clips = [], []
+    for source in sources:
+        untaught = [e for e in source.entries if e.labels and sound_name(e.labels) not in sounds]
+        _drop_labels(source, untaught, "their new sound has no training clip")
+        for entry in source.entries:
+            path, split, weight = entry.path, entry.split, source.weight
+            for name in cache_names(entry):
+                if name.endswith(WHOLE):
+                    facts = entry.captions, weight, source.name, lengths[name]
+                    clips.append(Clip(path, entry.name, split, *facts, cache / name))
+                else:
+                    sound = sounds[sound_name(entry.labels)]
+                    recordings.append(Recording(path, sound, split, cache / name, weight))
+        _describe(source)
+    marks = (mark(e) for source in sources for e in source.entries if e.split != "test")
+    return Corpus(sounds, recordings, clips, write_marks(marks))
 
 
-def _cache_name(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:24] + ".f16"
+def _drop_unusable_labels(source: Source, new_sounds: bool, problems: Problems) -> None:
+    unknown = [e for e in source.entries if e.labels and sound_name(e.labels) not in load_sounds()]
+    if not new_sounds:
+        _drop_labels(source, unknown, "their labels are not among the bundled sounds")
+        return
+    wordless = [entry for entry in unknown if not sound_name(entry.labels)]
+    for entry in wordless:
+        cause = f"the label {entry.labels[0]!r} has no word in it; give the sound's name"
+        problems.add(f"{entry.where}: {cause}", "labels with no word")
 
 
-def _decode(recording: Recording) -> None:
-    samples = read_audio(recording.path)
-    peak = np.abs(samples).max()
-    # Many clips are padded with digital silence, which would be mixed in as if it were the sound.
-    heard = np.flatnonzero(np.abs(samples) > max(peak * 2e-3, 1e-4))
-    trimmed = samples[heard[0] : heard[-1] + 1] / peak if len(heard) else samples[:0]
-    write_atomically(recording.decoded, trimmed.astype(np.float16).tobytes())
+def _drop_unusable_audio(source: Source, lengths: dict[str, int]) -> None:
+    def is_short(entry: Entry, suffix: str) -> bool:
+        return lengths.get(entry.checksum + suffix, _MIN_SAMPLES) < _MIN_SAMPLES
+
+    silent = [entry for entry in source.entries if entry.labels and is_short(entry, TRIMMED)]
+    _drop_labels(source, silent, "under 50 ms of sound")
+    source.leave_out((e for e in source.entries if is_short(e, WHOLE)), "under 50 ms long")
+    if source.scraped:
+        longest = MAX_SCRAPED_SECONDS * SAMPLE_RATE
+        uncut = (entry for entry in source.entries if lengths[entry.checksum + WHOLE] > longest)
+        source.leave_out(uncut, "not cut to the ten seconds that are captioned")
+
+
+def _drop_labels(source: Source, entries: list[Entry], reason: str) -> None:
+    """A clip with captions is still of use; one without must not pass for bare audio."""
+    source.leave_out((entry for entry in entries if not entry.captions), reason)
+    for entry in filter(lambda entry: entry.captions, entries):
+        entry.labels = ()
+        source.remarks[f"used for their captions alone: {reason}"] += 1
+
+
+def _describe(source: Source) -> None:
+    kinds = {
+        "labelled": [entry for entry in source.entries if entry.labels],
+        "captioned": [entry for entry in source.entries if entry.captions],
+        "bare": [entry for entry in source.entries if not (entry.labels or entry.captions)],
+    }
+    for kind, entries in kinds.items():
+        if counts := Counter(entry.split for entry in entries):
+            source.say(f"{kind} clips: {', '.join(f'{counts[s]:,} {s}' for s in SPLITS)}")
+    # Two of the user's classes may have become one sound, and they should see it.
+    labels: dict[str, set[str]] = defaultdict(set)
+    for entry in kinds["labelled"]:
+        labels[sound_name(entry.labels)].add(";".join(entry.labels).lower())
+    if new := sorted(labels.keys() - load_sounds().keys()):
+        more = f" and {len(new) - _NAMES_SHOWN:,} more" if len(new) > _NAMES_SHOWN else ""
+        source.say(f"new sounds: {', '.join(new[:_NAMES_SHOWN])}{more}")
+    if sum(map(len, labels.values())) <= _NAMES_SHOWN:
+        for name in sorted(labels.keys() & load_sounds().keys()):
+            source.say(f"{' and '.join(sorted(labels[name]))}: taken as the bundled sound {name}")
+    source.say_remarks()

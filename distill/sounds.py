@@ -1,7 +1,8 @@
 """The vocabulary of sounds, and the mapping from a corpus's labels onto it."""
 
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Literal
 
 import tomli
+
+_NEW_SOUND_WEIGHT = 4  # as a common bundled sound has: the user cared enough to record it
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,42 @@ def load_sounds() -> dict[str, Sound]:
 
 def sound_for(labels: Iterable[str]) -> Sound | None:
     """The sound that most of a clip's labels mean; on a tie, the later, more specific label's."""
-    names = [name for label in labels if (name := _name_for(label.strip().lower()))]
+    names = [
+        name
+        for label in labels
+        if (name := _name_for(label.strip().lower()) or _name_for(plain_words(label)))
+    ]
     return load_sounds()[Counter(reversed(names)).most_common(1)[0][0]] if names else None
+
+
+def sound_name(labels: Sequence[str]) -> str:
+    """The bundled sound's name, or else a new one from the first label with a word; or ""."""
+    if sound := sound_for(labels):
+        return sound.name
+    worded = (plain_words(label) for label in labels if any(map(str.isalpha, label)))
+    return next(worded, "").replace(" ", "_")
+
+
+def with_new_sounds(names: Iterable[str]) -> dict[str, Sound]:
+    """The bundled sounds, which keep their indices, and then these in alphabetical order."""
+    sounds = dict(load_sounds())
+    for name in sorted(set(names) - set(sounds)):
+        words = name.replace("_", " ")
+        # Neither form needs an article, or to know whether the label is singular or plural.
+        phrasing = [f"{words} can be heard", f"the sound of {words}"]
+        sounds[name] = Sound(
+            name, len(sounds), "event", _NEW_SOUND_WEIGHT, ["any"], [phrasing], [words]
+        )
+    return sounds
+
+
+@cache
+def plain_words(label: str) -> str:
+    """In lower case, with one space for whatever is no letter, accent or digit."""
+    text = unicodedata.normalize("NFKC", label).lower()
+    return " ".join(
+        "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in text).split()
+    )
 
 
 @cache

@@ -1,7 +1,7 @@
-"""The data that rows are judged on, and the one place that recognises a folder's layout."""
+"""The data that rows are judged on: the held-out clips of each `--data` source."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count, islice
@@ -11,12 +11,17 @@ import numpy as np
 
 from edge_aac.audio import read_audio
 from edge_aac.distill.mixer import Mixer
-from edge_aac.distill.sounds import sound_for
+from edge_aac.distill.sounds import load_sounds, sound_name
+from edge_aac.distill.sources.catalogue import open_sources
+from edge_aac.distill.sources.downloads import user_cache
+from edge_aac.distill.sources.history import History
+from edge_aac.distill.sources.licences import filter_licences
+from edge_aac.distill.sources.published import MAX_SCRAPED_SECONDS
+from edge_aac.distill.sources.records import Entry, Problems, Source
 from edge_aac.distill.wording import reference_captions
 from edge_aac.errors import EdgeAacError
 from edge_aac.firmware_bench.report import DataKind, unused_name
-from edge_aac.frontend import Floats
-from edge_aac.tables import FILE_NAME, Row, read_references, read_rows
+from edge_aac.frontend import SAMPLE_RATE, Floats
 
 _DEMO_CLIPS = 48
 _DEMO_SECONDS = 10.0
@@ -60,13 +65,26 @@ class DataSet:
         ]
 
 
-def open_data(folders: Sequence[Path]) -> list[DataSet]:
-    """The data sets in these folders, captioned ones first; without a folder, the demo set."""
+def open_data(
+    data: Sequence[str | Path],
+    history: History | None = None,
+    exclude_licences: Sequence[str] = (),
+    only_licences: Sequence[str] = (),
+) -> list[DataSet]:
+    """The data sets in these sources, captioned ones first; without a source, the demo set."""
+    problems = Problems()
+    sources = open_sources(list(map(str, data)), user_cache(), problems, only_test=True)
+    problems.check()
     found: list[DataSet] = []
-    for folder in folders:
-        for data in _recognise(folder):
-            found.append(replace(data, name=unused_name(data.name, [old.name for old in found])))
-    return sorted(found, key=lambda data: data.kind != "captions") or [demo_set()]
+    for source in sources:
+        filter_licences(source, exclude_licences, only_licences)
+        for one in _data_sets(source, history or History()):
+            found.append(replace(one, name=unused_name(one.name, [old.name for old in found])))
+    if data and not found:
+        raise EdgeAacError(
+            f"{', '.join(map(str, data))}: no test clip has a caption, label or alert to judge by"
+        )
+    return sorted(found, key=lambda one: one.kind != "captions") or [demo_set()]
 
 
 def demo_set() -> DataSet:
@@ -85,61 +103,76 @@ def demo_set() -> DataSet:
     return DataSet("demo", "captions", clips, smoke_test=True)
 
 
-def _recognise(folder: Path) -> Iterator[DataSet]:
-    layouts: dict[str, tuple[DataKind, Callable[[Path], list[Clip]]]] = {
-        "captions.csv": ("captions", _captioned_clips),
-        "labels.csv": ("sounds", _labelled_clips),
-        "alerts.csv": ("alerts", _alert_clips),
+def _data_sets(source: Source, history: History) -> list[DataSet]:
+    """A kind of answer that cannot be judged is an error only if no other kind can be."""
+    if source.scraped:
+        source.leave_out(filter(_is_broken, source.entries), "their audio is broken or not cut")
+    known = load_sounds().keys() | history.sounds
+    labelled = [entry for entry in source.entries if entry.labels]
+    unknown = {entry for entry in labelled if sound_name(entry.labels) not in known}
+    source.remarks["left out of accuracy: no model knows their sounds"] = len(unknown)
+    kinds: dict[DataKind, list[Entry]] = {
+        "captions": [entry for entry in source.entries if entry.captions],
+        "sounds": [entry for entry in labelled if entry not in unknown],
+        "alerts": [entry for entry in source.entries if entry.alert],
     }
-    tables = [folder / name for name in layouts if (folder / name).is_file()]
-    if not tables:
-        raise EdgeAacError(f"{folder}: --data takes a folder that holds {' or '.join(layouts)}")
-    for table in tables:
-        kind, read = layouts[table.name]
-        yield DataSet(folder.resolve().name, kind, read(table), table)
+    bare = sum(not (entry.captions or entry.labels or entry.alert) for entry in source.entries)
+    source.remarks["left out: no caption, label or alert to judge by"] = bare
+    found, faults = [], []
+    for kind, entries in kinds.items():
+        if entries or (kind == "sounds" and labelled):
+            judged = _unheard(source, entries, history)
+            clips = [_clip(entry, kind) for entry in judged]
+            data = DataSet(source.name, kind, clips, judged[0].table if judged else None)
+            if fault := _fault(data):
+                faults.append(fault)
+            else:
+                found.append(data)
+    source.say_remarks()
+    if faults and not found:
+        raise EdgeAacError(f"{source.name}: {'; '.join(faults)}")
+    for fault in faults:
+        source.say(fault)
+    return found
 
 
-def _captioned_clips(table: Path) -> list[Clip]:
-    references = read_references(table)
-    if len(references) == 1:
-        raise EdgeAacError(f"{table}: one clip alone has no CIDEr-D; give two or more")
-    rows = {row["file_name"]: row for row in read_rows(table, [FILE_NAME])}
-    return [_clip(table, rows[name], captions) for name, captions in references.items()]
+def _unheard(source: Source, entries: list[Entry], history: History) -> list[Entry]:
+    """The test clips; or every clip of a user's data that has no splits and built no model.
+
+    Either way, none that a model has trained on.
+    """
+    heard = sum(map(history.trained_on, entries))
+    built_a_model = heard > 0 and 2 * heard >= len(entries)
+    if source.terms or built_a_model or not all(entry.assigned for entry in entries):
+        entries = [entry for entry in entries if entry.split == "test"]
+    unheard = [entry for entry in entries if not history.trained_on(entry)]
+    source.remarks["left out: a model in this run trained on them"] += len(entries) - len(unheard)
+    if built_a_model:
+        source.say(f"a model was built from it, so only {len(unheard):,} test clips are judged")
+    return unheard
 
 
-def _labelled_clips(table: Path) -> list[Clip]:
-    clips = [
-        _clip(table, row, [sound.name])
-        for row in read_rows(table, [FILE_NAME, ("labels", "label")])
-        if row.get("split", "test").lower() == "test"
-        and (sound := sound_for(row["labels"].split(";")))
-    ]
-    if len({clip.truth for clip in clips}) < 2:
-        raise EdgeAacError(f"{table}: accuracy needs test clips of two or more known sounds")
-    return _once_each(table, clips)
+def _clip(entry: Entry, kind: DataKind) -> Clip:
+    truths = {
+        "captions": entry.captions,
+        "sounds": (sound_name(entry.labels),),
+        "alerts": () if entry.alert == "none" else (entry.alert,),
+    }
+    return Clip(entry.name, partial(read_audio, entry.path), truths[kind], entry.subset)
 
 
-def _alert_clips(table: Path) -> list[Clip]:
-    clips = []
-    for row in read_rows(table, [FILE_NAME, "alert"]):
-        alert = row.filled("alert").lower().replace(" ", "_")
-        clips.append(_clip(table, row, [] if alert == "none" else [alert]))
-    if not any(clip.truth for clip in clips):
-        raise EdgeAacError(f"{table}: no clip has an alert")
-    return _once_each(table, clips)
+def _fault(data: DataSet) -> str | None:
+    if len({clip.name for clip in data.clips}) < len(data.clips):
+        return "two of its tables give one name to different test clips"
+    if data.kind == "captions" and len(data.clips) < 2:
+        return "one clip alone has no CIDEr-D; give two or more captioned test clips"
+    if data.kind == "sounds" and len(data.answers) < 2:
+        return "accuracy needs test clips of two or more known sounds"
+    return "no clip has an alert" if data.kind == "alerts" and not data.answers else None
 
 
-def _clip(table: Path, row: Row, truth: Sequence[str]) -> Clip:
-    path = table.parent / row.filled("file_name")
-    if not path.is_file():
-        raise row.error(f"{path} does not exist")
-    return Clip(row["file_name"], partial(read_audio, path), tuple(truth), row.get("dataset", ""))
-
-
-def _once_each(table: Path, clips: list[Clip]) -> list[Clip]:
-    seen: set[str] = set()
-    for clip in clips:
-        if clip.name in seen:
-            raise EdgeAacError(f"{table}: {clip.name!r} has two rows")
-        seen.add(clip.name)
-    return clips
+def _is_broken(entry: Entry) -> bool:
+    try:
+        return len(read_audio(entry.path)) > MAX_SCRAPED_SECONDS * SAMPLE_RATE
+    except EdgeAacError:
+        return True

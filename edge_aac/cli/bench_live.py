@@ -6,9 +6,11 @@ from typing import Annotated
 
 import typer
 
+from edge_aac.cli.data_options import Data, ExcludeLicences, OnlyLicences
+
 
 def command(
-    data: Annotated[Path, typer.Option(metavar="DIR", help="A corpus: a folder with labels.csv.")],
+    data: Data,
     model: Annotated[str, typer.Argument(help="A bundled model's name, or a folder.")] = "base",
     alerts: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Recordings: a folder with alerts.csv.")
@@ -16,10 +18,8 @@ def command(
     cache: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the decoded corpus here.")
     ] = None,
-    exclude_licence: Annotated[
-        list[str] | None,
-        typer.Option(metavar="PATTERN", help="As in the model's recipe; may be repeated."),
-    ] = None,
+    exclude_licence: ExcludeLicences = None,
+    only_licence: OnlyLicences = None,
     hours: Annotated[
         float, typer.Option(min=0, help="Of audio without alert sounds; the rest grows with it.")
     ] = 2.0,
@@ -36,7 +36,12 @@ def command(
 
     from edge_aac.captioner import Captioner
     from edge_aac.firmware_bench.board import describe_board
-    from edge_aac.firmware_bench.streams.measurement import FORMAT_VERSION, as_lines, measure
+    from edge_aac.firmware_bench.streams.measurement import (
+        FORMAT_VERSION,
+        CorpusPlan,
+        as_lines,
+        measure,
+    )
     from edge_aac.model import write_atomically
 
     captioner = Captioner.load(model, "cpu")
@@ -49,8 +54,9 @@ def command(
         "environment": describe_board(),
     }
     with tempfile.TemporaryDirectory() as scratch:
-        corpus = data, cache or Path(scratch), exclude_licence or []
-        for name, figures in measure(captioner, *corpus, alerts, hours, cost_seconds, memory_hours):
+        licences = exclude_licence or [], only_licence or []
+        corpus = CorpusPlan(data or [], cache or Path(scratch), *licences)
+        for name, figures in measure(captioner, corpus, alerts, hours, cost_seconds, memory_hours):
             print(*as_lines({name: figures}), sep="\n", flush=True)
             report[name] = figures
     write_atomically(out / "live.json", json.dumps(report, indent=1).encode())

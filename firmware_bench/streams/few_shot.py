@@ -1,18 +1,17 @@
 """How well `learn` tells apart sounds that training left out."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 
 from edge_aac.audio import read_audio
 from edge_aac.captioner import Captioner
+from edge_aac.distill.sources.records import Entry
 from edge_aac.firmware_bench.intervals import bootstrap
 from edge_aac.firmware_bench.streams.detection import Figures, share
 from edge_aac.frontend import Floats
 from edge_aac.live.likeness import Likeness, fingerprint
-from edge_aac.tables import read_rows
 
 WAYS = 5
 
@@ -20,12 +19,11 @@ _SHOTS = (5, 2)  # few left-out labels have six clips, and many have three
 _DRAWS = 20  # for each clip
 
 
-def learning_accuracy(captioner: Captioner, table: Path, used: Collection[Path]) -> Figures:
-    """On the table's clips that are not among the `used` ones; each label is a sound."""
+def learning_accuracy(captioner: Captioner, left_out: Sequence[Entry]) -> Figures:
+    """Each label is a sound."""
     paths = defaultdict(list)
-    for row in read_rows(table, ["file_name", "labels"]):
-        if (path := table.parent / row["file_name"]) not in used:
-            paths[row["labels"].lower()].append(path)
+    for entry in left_out:
+        paths[";".join(entry.labels).lower()].append(entry.path)
     sounds = []
     for clips in paths.values():
         if len(clips) > min(_SHOTS):

@@ -2,13 +2,15 @@
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from edge_aac.captioner import Captioner
-from edge_aac.distill.corpus import read_corpus
+from edge_aac.distill.corpus import read_unheard
+from edge_aac.distill.sources.history import History
 from edge_aac.errors import EdgeAacError
 from edge_aac.firmware_bench.datasets import open_data
 from edge_aac.firmware_bench.streams import detection
@@ -24,21 +26,27 @@ _STEADY_EPISODES_AN_HOUR = 30
 _COST_HOURS = 0.05  # of audio, played in a loop
 
 
+class CorpusPlan(NamedTuple):
+    data: Sequence[str]
+    cache: Path
+    exclude_licences: Sequence[str]
+    only_licences: Sequence[str]
+
+
 def measure(
     captioner: Captioner,
-    corpus: Path,
-    cache: Path,
-    exclude_licences: list[str],
+    corpus: CorpusPlan,
     alerts: Path | None,
     hours: float,
     cost_seconds: float,
     memory_hours: float,
 ) -> Iterator[tuple[str, Figures]]:
     """Named sections, each as soon as it is measured, on the corpus's test split."""
-    recorded = [data for data in open_data([alerts]) if data.kind == "alerts"] if alerts else []
+    history = History.of([vars(captioner.model.info)])
+    recorded = [d for d in open_data([alerts], history) if d.kind == "alerts"] if alerts else []
     if alerts and not recorded:
         raise EdgeAacError(f"{alerts}: it holds no alerts.csv")
-    recordings = read_corpus([str(corpus)], cache, exclude_licences, new_sounds=False).recordings
+    recordings, left_out = read_unheard(*corpus, history)
     episodes = Episodes(recordings, "test")
     if hours:
         each = math.ceil(hours * _ALERT_EPISODES_AN_HOUR)
@@ -48,8 +56,7 @@ def measure(
         yield "quiet_rooms_and_fans", detection.inventions(captioner, steady)
     for data in recorded:
         yield "recorded_alerts", detection.recorded_alerts(captioner, data)
-    used = {clip.path for clip in recordings}
-    yield "learn", learning_accuracy(captioner, corpus / "labels.csv", used)
+    yield "learn", learning_accuracy(captioner, left_out)
     if sys.platform == "linux":
         samples = np.concatenate([one.samples for one in episodes.without_alerts(_COST_HOURS)])
         yield "cost", listening_cost(captioner.model.folder, samples, cost_seconds, memory_hours)

@@ -144,3 +144,22 @@ def test_clothos_published_table(shared):
     references = read_references(shared / "text" / "clotho_captions_development.csv")
     assert len(references) == 3_839
     assert {len(captions) for captions in references.values()} == {5}
+
+
+def test_json_lines_are_read_as_a_table_is(tmp_path):
+    path = tmp_path / "table.jsonl"
+    lines = [
+        '\ufeff{"File": "a.wav", "captions": ["one", "two"]}',
+        "",
+        '{"file": "b.wav", "caption": "three"}',
+    ]
+    path.write_text("\r\n".join(lines), encoding="utf-8")
+    assert read_references(path) == {"a.wav": ["one", "two"], "b.wav": ["three"]}
+    path.write_text("\n".join([*lines, '{"file": "c.wav", "caption": null}']), encoding="utf-8")
+    with pytest.raises(EdgeAacError, match=r"row 4: 'c\.wav' has no caption"):
+        read_references(path)
+
+
+def test_a_workbook_is_refused_with_the_way_to_save_it(tmp_path):
+    with pytest.raises(EdgeAacError, match="Save As, CSV UTF-8"):
+        read_candidates(tmp_path / "captions.xlsx")

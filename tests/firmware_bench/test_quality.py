@@ -74,7 +74,8 @@ def test_wilson_intervals():
     ],
 )
 def test_data_that_cannot_be_judged_is_refused(tmp_path, name, table, message):
-    (tmp_path / "a.wav").touch()
+    (tmp_path / "a.wav").write_text("a")
+    (tmp_path / "b.wav").write_text("b")
     (tmp_path / name).write_text(table)
     with pytest.raises(EdgeAacError, match=message):
         open_data([tmp_path])
