@@ -1,20 +1,22 @@
 """Training a student on the teacher's lessons, and on further mixtures with composed captions."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import chain
 
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from edge_aac.distill.curves import Samples
 from edge_aac.distill.settings import Schedule, StudentShape
 from edge_aac.distill.shards import Shards
 from edge_aac.distill.sounds import load_sounds
 from edge_aac.distill.student import Student
 from edge_aac.distill.targets import sound_losses, to_tensor, true_sounds
 from edge_aac.distill.tokenizer import build_lexicon, encode
-from edge_aac.distill.training import Losses, train
+from edge_aac.distill.training import SAMPLE_CLIPS, Losses, train
+from edge_aac.distill.workspace import Job
 from edge_aac.lexicon import BLANK
 
 _TEACHER_SHARE = 0.5  # of each sound target; the rest is the mixer's truth
@@ -29,9 +31,9 @@ class Course:
     lesson_share: float  # of the batches
 
 
-def distil(course: Course, shape: StudentShape, schedule: Schedule, checkpoint: Path) -> Student:
+def distil(course: Course, shape: StudentShape, schedule: Schedule, job: Job) -> Student:
     lexicon = build_lexicon(
-        course.lessons.texts("caption") + course.mixtures.texts("usual_caption")
+        chain(course.lessons.texts("caption"), course.mixtures.texts("usual_caption"))
     )
     torch.manual_seed(0)
     student = Student(shape, lexicon, list(load_sounds()))
@@ -57,8 +59,15 @@ def distil(course: Course, shape: StudentShape, schedule: Schedule, checkpoint: 
         sounds = sound_losses(prediction.step_logits, prediction.clip_logits, steps, clip)
         return {"words": _WORDS_WEIGHT * words, **sounds, **parts}
 
-    train(nn.ModuleList([student, to_teacher]), losses, schedule, checkpoint, "student")
+    both = nn.ModuleList([student, to_teacher])
+    train(both, losses, lambda: sample_captions(student, course.mixtures), schedule, job)
     return student
+
+
+def sample_captions(student: Student, mixtures: Shards) -> Samples:
+    clips = mixtures[0][:SAMPLE_CLIPS]
+    captions = student.read(student(to_tensor(clips["mel"])))
+    return zip(clips["usual_caption"], captions, strict=True)
 
 
 def _ctc_loss(token_logits: Tensor, captions: list[list[int]]) -> Tensor:

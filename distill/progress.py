@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from typing import TypeVar
 
+from edge_aac.distill import group
+
 T = TypeVar("T")
 
 
@@ -18,7 +20,7 @@ def progress(
     for count, item in enumerate(items, 1):
         yield item
         now, left = time.monotonic(), total - done - count
-        if now - shown > (0.5 if live else 60) or not left:
+        if group.rank() == 0 and (now - shown > (0.5 if live else 60) or not left):
             shown, elapsed = now, now - started
             clock = timedelta(seconds=round(elapsed / count * left if left else elapsed))
             line = (

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
+from edge_aac.distill import group
 from edge_aac.distill.mixer import MAX_SOUNDS, Mixer, Mixture
 from edge_aac.distill.progress import progress
 from edge_aac.distill.wording import describe
@@ -19,7 +21,9 @@ from edge_aac.model import write_atomically
 Records = NDArray[Any]  # a structured array: one record a clip
 Columns = Mapping[str, ArrayLike]
 
-SHARD_SIZE = 128
+SHARD_SIZE = 128  # clips, at most
+
+_SHARDS_BETWEEN_WAITS = 12  # for each process; a wait is where it hears that another has failed
 
 # Clips of one length need no padding, and few lengths let torch reuse its kernels.
 _SECONDS = (5, 10, 2, 8, 3, 15, 1, 6, 10, 4, 12, 5)
@@ -32,16 +36,18 @@ class Shards:
 
     @classmethod
     def fill(cls, folder: Path, count: int, make: Callable[[int], Columns], title: str) -> "Shards":
-        """Write the shards that `folder` lacks."""
+        """Write the shards that `folder` lacks. The processes take them in turn."""
         shards = cls(folder, count)
         folder.mkdir(parents=True, exist_ok=True)
-        missing = [index for index in range(count) if not shards._path(index).exists()]
-        for index in progress(missing, title, count, count - len(missing)):
-            columns = {name: np.asarray(values) for name, values in make(index).items()}
-            fields = [(name, values.dtype, values.shape[1:]) for name, values in columns.items()]
-            content = io.BytesIO()
-            np.save(content, np.rec.fromarrays(list(columns.values()), dtype=fields))
-            write_atomically(shards._path(index), content.getvalue())
+        missing = group.once(
+            lambda: [index for index in range(count) if not shards._path(index).exists()]
+        )
+        for turn, index in enumerate(progress(missing, title, count, count - len(missing))):
+            if turn % group.size() == group.rank():
+                shards._write(index, make(index))
+            if (turn + 1) % (_SHARDS_BETWEEN_WAITS * group.size()) == 0:
+                group.wait()
+        group.wait()
         return shards
 
     def __getitem__(self, index: int) -> Records:
@@ -52,11 +58,25 @@ class Shards:
         return (self[index] for index in range(self.count))
 
     def choose(self, rng: Generator, batch_size: int) -> tuple[int, NDArray[np.int64]]:
-        """A random shard, and rows of it."""
-        return int(rng.integers(self.count)), rng.permutation(SHARD_SIZE)[:batch_size]
+        """A random shard, and up to `batch_size` rows of it. Every clip gets the same weight."""
+        bounds = self._bounds
+        index = int(np.searchsorted(bounds, rng.integers(bounds[-1]), side="right")) - 1
+        return index, rng.permutation(int(bounds[index + 1] - bounds[index]))[:batch_size]
 
-    def texts(self, column: str) -> list[str]:
-        return [text for records in self for text in records[column].tolist()]
+    def texts(self, column: str) -> Iterator[str]:
+        return (text for records in self for text in records[column].tolist())
+
+    @cached_property
+    def _bounds(self) -> NDArray[np.int64]:
+        """The number of clips before each shard, and then of all."""
+        return np.cumsum([0, *map(len, self)])
+
+    def _write(self, index: int, columns: Columns) -> None:
+        arrays = {name: np.asarray(values) for name, values in columns.items()}
+        fields = [(name, values.dtype, values.shape[1:]) for name, values in arrays.items()]
+        content = io.BytesIO()
+        np.save(content, np.rec.fromarrays(list(arrays.values()), dtype=fields))
+        write_atomically(self._path(index), content.getvalue())
 
     def _path(self, index: int) -> Path:
         return self.folder / f"{index:05}.npy"

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
 
+from edge_aac.distill import group
 from edge_aac.distill.corpus import Recording, read_corpus
-from edge_aac.distill.encoder import FrozenEncoder
+from edge_aac.distill.encoders import FrozenEncoder
 from edge_aac.distill.holdout import write_test_set
 from edge_aac.distill.mixer import Mixer
 from edge_aac.distill.recipe import DataPlan
@@ -66,9 +67,10 @@ class Supply:
         return self.mels("val", frontend, self.plan.validation)
 
     def test_set(self) -> Path:
-        folder = self._workspace.root / "test-mixtures"
-        write_test_set(self._mixer("test"), self.plan.test, folder)
-        return folder
+        folder = self._workspace.cached("test", self.key, self.plan.test)
+        if not group.once((folder / "captions.csv").exists):
+            group.once(lambda: write_test_set(self._mixer("test"), self.plan.test, folder))
+        return self._workspace.publish(folder, "test-mixtures")
 
     def _mixer(self, split: str) -> Mixer:
         return Mixer(self.recordings, split, self.plan.seed)

@@ -1,6 +1,6 @@
 """Training the teacher on cached features, and having it label mixtures for the students."""
 
-from pathlib import Path
+from itertools import chain
 
 import numpy as np
 import torch
@@ -8,7 +8,8 @@ from numpy.random import Generator
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from edge_aac.distill.encoder import FrozenEncoder
+from edge_aac.distill.curves import Samples
+from edge_aac.distill.encoders import FrozenEncoder
 from edge_aac.distill.mixer import Mixer
 from edge_aac.distill.settings import Schedule, TeacherShape
 from edge_aac.distill.shards import Columns, Records, Shards, shard_mixtures, truth_columns
@@ -16,7 +17,8 @@ from edge_aac.distill.sounds import load_sounds
 from edge_aac.distill.targets import sound_losses, to_tensor, true_sounds
 from edge_aac.distill.teacher import Teacher
 from edge_aac.distill.tokenizer import build_lexicon, encode
-from edge_aac.distill.training import Losses, device, mixed_precision, train
+from edge_aac.distill.training import SAMPLE_CLIPS, Losses, device, mixed_precision, train
+from edge_aac.distill.workspace import Job
 from edge_aac.lexicon import BLANK
 
 _PADDING = -100
@@ -28,10 +30,8 @@ def feature_columns(mixer: Mixer, encoder: FrozenEncoder, index: int) -> Columns
     return {"features": features.cpu().numpy(), **truth_columns(mixtures)}
 
 
-def train_teacher(
-    shards: Shards, shape: TeacherShape, schedule: Schedule, checkpoint: Path
-) -> Teacher:
-    lexicon = build_lexicon(shards.texts("caption") + shards.texts("usual_caption"))
+def train_teacher(shards: Shards, shape: TeacherShape, schedule: Schedule, job: Job) -> Teacher:
+    lexicon = build_lexicon(chain(shards.texts("caption"), shards.texts("usual_caption")))
     sample = to_tensor(shards[0]["features"]).flatten(0, 1)  # (clips * steps, layers, width)
     torch.manual_seed(0)
     teacher = Teacher(shape, lexicon, list(load_sounds()), sample.shape[2])
@@ -49,7 +49,12 @@ def train_teacher(
         truth = true_sounds(batch, len(teacher.labels))
         return {"words": words, **sound_losses(hearing.step_logits, hearing.clip_logits, *truth)}
 
-    train(teacher, losses, schedule, checkpoint, "teacher")
+    def samples() -> Samples:
+        clips = shards[0][:SAMPLE_CLIPS]
+        captions = teacher.search(teacher.hear(to_tensor(clips["features"])))
+        return zip(clips["caption"], captions, strict=True)
+
+    train(teacher, losses, samples, schedule, job)
     return teacher
 
 

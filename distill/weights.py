@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +72,7 @@ class Saved:
         except (OSError, SafetensorError) as error:
             raise EdgeAacError(f"cannot read {self.folder / WEIGHTS_FILE}: {error}") from error
 
+    @cached_property
     def checksum(self) -> str:
         files = (self.description_file, self.folder / WEIGHTS_FILE)
         return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

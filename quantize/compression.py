@@ -5,12 +5,16 @@ from pathlib import Path
 
 import torch
 
+from edge_aac.distill import group
 from edge_aac.distill.recipe import QuantizePlan
+from edge_aac.distill.settings import Schedule
+from edge_aac.distill.shards import Shards
 from edge_aac.distill.student import Student
 from edge_aac.distill.supply import Supply
 from edge_aac.distill.targets import to_tensor
 from edge_aac.distill.training import device
 from edge_aac.distill.weights import Saved, load_student, new_student
+from edge_aac.distill.workspace import Job
 from edge_aac.quantize.levels import Level, is_int8
 from edge_aac.quantize.recovery import recover
 from edge_aac.quantize.sensitivity import format_ranking, rank_layers, spare_layers
@@ -24,37 +28,54 @@ from edge_aac.quantize.simulation import (
 )
 
 
+def recovery_schedule(level: Level, plan: QuantizePlan) -> Schedule | None:
+    """None for a level that is not trained."""
+    return {"int8": plan.schedule, "int8-sparse": plan.sparse_schedule}.get(level)
+
+
 def compress(
-    student: Saved, level: Level, plan: QuantizePlan, supply: Supply, result: Saved
+    student: Saved, level: Level, plan: QuantizePlan, supply: Supply, job: Job, result: Saved
 ) -> None:
     """Calibration and recovery use training mixtures; `plan.max_drop` is judged on validation."""
     original = fold_batch_norms(load_student(student.folder))
-    compressed = copy.deepcopy(original)
+    compressed, frontend = copy.deepcopy(original), original.shape.frontend
+    calibration = supply.mels("train", frontend, plan.calibration) if is_int8(level) else None
+    with group.alone():
+        if level == "int4":
+            round_to_int4(compressed)
+        if level == "int8-sparse":
+            prune(compressed)
+        if calibration:
+            simulate_int8(compressed, (to_tensor(records["mel"]) for records in calibration))
+    if schedule := recovery_schedule(level, plan):
+        mixtures = supply.mels("train", frontend, supply.plan.lessons)
+        recover(compressed, original, mixtures, schedule, job)
+    validation = supply.validation(frontend) if is_int8(level) else None
+
+    def write() -> None:
+        in_float: list[str] = []
+        if validation:
+            in_float = _review_layers(compressed, original, validation, plan, result.folder)
+        notes = {key: student.description()[key] for key in ("thresholds", "provenance")}
+        result.write(compressed, half=False, level=level, float_layers=in_float, **notes)
+
+    group.once(write)
+
+
+def _review_layers(
+    rounded: Student, original: Student, validation: Shards, plan: QuantizePlan, folder: Path
+) -> list[str]:
+    """Write what rounding costs in each layer, and return those that are kept in float."""
+    # Against its own float weights, so that what pruning cost is not blamed on rounding.
+    unrounded = copy.deepcopy(rounded)
+    keep_in_float(unrounded, weight_layers(unrounded))
+    costs = rank_layers(rounded, unrounded, validation)
     in_float: list[str] = []
-    result.folder.mkdir(parents=True, exist_ok=True)
-    if level == "int4":
-        round_to_int4(compressed)
-    if level == "int8-sparse":
-        prune(compressed)
-    if is_int8(level):
-        frontend = original.shape.frontend
-        calibration = supply.mels("train", frontend, plan.calibration)
-        validation = supply.validation(frontend)
-        simulate_int8(compressed, (to_tensor(records["mel"]) for records in calibration))
-        if level != "int8-ptq":
-            schedule = plan.sparse_schedule if level == "int8-sparse" else plan.schedule
-            mixtures = supply.mels("train", frontend, supply.plan.lessons)
-            recover(compressed, original, mixtures, schedule, result.folder / "checkpoint.pt")
-        # Against its own float weights, so that what pruning cost is not blamed on rounding.
-        unrounded = copy.deepcopy(compressed)
-        keep_in_float(unrounded, weight_layers(unrounded))
-        costs = rank_layers(compressed, unrounded, validation)
-        if plan.max_drop is not None:
-            ranking = [cost.name for cost in costs]
-            in_float = spare_layers(compressed, original, validation, ranking, plan.max_drop)
-        (result.folder / "sensitivity.md").write_text(format_ranking(costs, in_float))
-    notes = {key: student.description()[key] for key in ("thresholds", "provenance")}
-    result.write(compressed, half=False, level=level, float_layers=in_float, **notes)
+    if plan.max_drop is not None:
+        ranking = [cost.name for cost in costs]
+        in_float = spare_layers(rounded, original, validation, ranking, plan.max_drop)
+    (folder / "sensitivity.md").write_text(format_ranking(costs, in_float))
+    return in_float
 
 
 def load_compressed(folder: Path) -> Student:

@@ -1,17 +1,17 @@
 """Quantization-aware distillation: a rounded student learns to match its float self."""
 
-from pathlib import Path
-
 import torch
 from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional as F
 
+from edge_aac.distill.distillation import sample_captions
 from edge_aac.distill.settings import Schedule
 from edge_aac.distill.shards import Shards
 from edge_aac.distill.student import Prediction, Student
 from edge_aac.distill.targets import sound_losses, to_tensor
 from edge_aac.distill.training import Losses, train
+from edge_aac.distill.workspace import Job
 from edge_aac.quantize.simulation import hold_weights_in_range, weight_layers
 
 
@@ -22,7 +22,7 @@ def token_divergence(prediction: Prediction, target: Prediction) -> Tensor:
 
 
 def recover(
-    rounded: Student, original: Student, mixtures: Shards, schedule: Schedule, checkpoint: Path
+    rounded: Student, original: Student, mixtures: Shards, schedule: Schedule, job: Job
 ) -> None:
     """Train `rounded` in place. Weights that start at zero, as pruned ones do, stay there."""
     kept = [(layer.weight, layer.weight != 0) for layer in weight_layers(rounded).values()]
@@ -47,6 +47,8 @@ def recover(
             **sound_losses(prediction.step_logits, prediction.clip_logits, *scores),
         }
 
-    # bfloat16 would add a rounding that the deployed graph does not have.
-    train(rounded, losses, schedule, checkpoint, "recovery", autocast=False)
+    # Mixed precision would add a rounding that the deployed graph does not have.
+    train(
+        rounded, losses, lambda: sample_captions(rounded, mixtures), schedule, job, autocast=False
+    )
     constrain()

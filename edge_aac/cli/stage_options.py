@@ -62,10 +62,14 @@ def run_stage(
             from edge_aac.distill.recipe import read_recipe
 
             plan = read_recipe(recipe, max_drop)  # before torch, so that a slip shows at once
+            from edge_aac.distill import group
             from edge_aac.distill.stages import Build
+            from edge_aac.distill.workspace import Workspace
 
-        for folder in stage(Build(plan, data, out, teacher)):
-            print(folder, file=results, flush=True)
+        with group.together(), Workspace(out).claimed():
+            for folder in stage(Build(plan, data, out, teacher)):
+                if group.rank() == 0:
+                    print(folder, file=results, flush=True)
 
 
 def chosen_levels(levels: list[str] | None) -> list[Level]:
