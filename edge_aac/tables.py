@@ -64,7 +64,7 @@ class Row(dict[str, str]):
         texts = [cell]
         if _LIST.fullmatch(cell):
             with suppress(SyntaxError, ValueError):
-                texts = [str(text).strip() for text in ast.literal_eval(cell)]
+                texts = [_tidy(text) for text in ast.literal_eval(cell)]
         return [text for text in texts if text]
 
     def caption(self, column: str) -> str:
@@ -172,6 +172,10 @@ def spreadsheet_text(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
+def _tidy(cell: object) -> str:
+    return str(cell).replace("\xa0", " ").strip()  # text pasted from a page has no-break spaces
+
+
 def _unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
@@ -225,7 +229,7 @@ def _read_csv(
         header: list[str] = []
         try:
             for number, record in enumerate(records, start + 1):
-                cells = [_unguard(cell.strip()) for cell in record]
+                cells = [_unguard(_tidy(cell)) for cell in record]
                 header = header or cells
                 if not any(cells) or cells == header:
                     continue
@@ -324,5 +328,5 @@ def _json_row(line: str, choices: _Choices, where: str) -> Row:
     if not isinstance(fields, dict):
         raise EdgeAacError(f"{where}: not a JSON object; JSONL has one whole object on each line")
     columns, _ = _name_columns(list(fields), choices, where)
-    cells = ("" if value is None else str(value).strip() for value in fields.values())
+    cells = ("" if value is None else _tidy(value) for value in fields.values())
     return Row(dict(zip(columns, cells, strict=True)), where)

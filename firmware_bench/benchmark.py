@@ -1,16 +1,20 @@
 """One run of the bench: from models and data to a report."""
 
+import json
 import re
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any, cast
 
+from edge_aac.distill.sources.history import History
+from edge_aac.errors import EdgeAacError
 from edge_aac.firmware_bench import comparison, timing
 from edge_aac.firmware_bench.board import ThermalWatch, describe_board
 from edge_aac.firmware_bench.datasets import DataSet, open_data
@@ -22,6 +26,7 @@ from edge_aac.firmware_bench.probe import Turn
 from edge_aac.firmware_bench.quality import Heard, judge, views
 from edge_aac.firmware_bench.report import FORMAT_VERSION, Report, Row
 from edge_aac.firmware_bench.worker import Worker
+from edge_aac.model import Model
 from edge_aac.tables import write_captions
 from edge_aac.writers import printable
 
@@ -35,7 +40,9 @@ class Plan:
     """The options of `edge-aac bench` that decide what is measured."""
 
     models: Sequence[str] = ()
-    data: Sequence[Path] = ()
+    data: Sequence[str] = ()
+    exclude_licences: Sequence[str] = ()
+    only_licences: Sequence[str] = ()
     backends: Sequence[str] = ("auto",)
     threads: Sequence[int] = (1,)
     seconds: Sequence[float] = (10.0,)
@@ -60,7 +67,8 @@ class Benchmark:
         """Check the plan, so that a mistake in it is found before any time is spent."""
         self._plan, self._out = plan, out
         self._entrants = line_up(plan.models, plan.backends, plan.teacher)
-        self._data = open_data(plan.data)
+        history = History.of(_descriptions(self._entrants) if plan.data else ())
+        self._data = open_data(plan.data, history, plan.exclude_licences, plan.only_licences)
         self._outside = outside_captions(self._data[0], plan.captions, plan.constant)
         if plan.encoder:
             score(["rain falls"], [["rain falls"]], encoder=plan.encoder)
@@ -186,13 +194,26 @@ class Benchmark:
         folder = self._out / "captions" / data.name
         folder.mkdir(parents=True, exist_ok=True)
         name = ".".join(filter(None, [row.model, row.backend, "csv"]))
-        write_captions(folder / name, captions, {clip.name: clip.truth for clip in data.clips})
+        references = {clip.name: clip.truth for clip in data.clips}
+        # A column of the table also has captions for the clips that are not judged.
+        judged = {clip: text for clip, text in captions.items() if clip in references}
+        write_captions(folder / name, judged, references)
 
     def _warnings(self, rows: Sequence[Row]) -> list[str]:
         causes = [f"it throttled because of {why}" for why in sorted(self._thermal.throttled_by)]
         if any((row.latency_ms.cpu_share or 1) < _MIN_CPU_SHARE for row in rows if row.latency_ms):
             causes.append("other programs took CPU time from the rows")
         return [f"Latencies on {self._board} may be too high: {cause}." for cause in causes]
+
+
+def _descriptions(entrants: Sequence[Entrant]) -> Iterator[dict[str, Any]]:
+    for entrant in entrants:
+        model = cast("partial[object]", entrant.load).args[0]  # its name or folder
+        with suppress(EdgeAacError, OSError, ValueError):  # it then fails in its own row
+            if entrant.kind == "teacher":
+                yield json.loads((model / "teacher.json").read_bytes())
+            else:
+                yield vars(Model.open(model).info)
 
 
 def _key(row: Row) -> tuple[str, str | None]:

@@ -118,4 +118,4 @@ def splits_among(siblings: Iterable[str]) -> dict[str, str]:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip()).casefold()
+    return unicodedata.normalize("NFKC", name.strip()).casefold()

@@ -64,7 +64,12 @@ def _from_tables(name: str, tables: list[Path], audio: AudioFolder, problems: Pr
         with problems.gather("unreadable tables"):
             if publication := publication_of(table):
                 source.terms, source.scraped = publication.terms, publication.scraped
-                source.entries += publication.read(table, audio, problems)
+                entries = list(publication.read(table, audio, problems))
+                blank = [entry for entry in entries if not (entry.captions or entry.labels)]
+                if len(blank) == len(entries):
+                    raise EdgeAacError(f"{table}: no row has a caption or label")
+                source.entries += entries
+                source.leave_out(blank, "they have no caption")
             else:
                 entries = read_table(table, audio, problems)
                 source.entries += _in_named_split(_by_folder(entries), _split_of_table(table))

@@ -89,7 +89,7 @@ def _audiocaps(table: Path, audio: AudioFolder, problems: Problems) -> Iterator[
                     path, path.name, row.where, table, split=split, origin=f"youtube:{video}"
                 )
             entries[key].captions += (row.caption("caption"),) if row["caption"] else ()
-    return (entry for entry in entries.values() if entry.captions)
+    yield from entries.values()
 
 
 def _youtube_cuts(files: Sequence[Path]) -> dict[str, list[tuple[float | None, Path]]]:
@@ -125,7 +125,7 @@ def _esc50(table: Path, audio: AudioFolder, problems: Problems) -> Iterator[Entr
     for row in read_rows(table, columns, report=problems.add):
         with problems.gather():
             name = row.filled("file_name")
-            if row["fold"] not in set("12345"):
+            if (fold := row["fold"].removesuffix(".0")) not in set("12345"):
                 raise row.error(f"fold is {row['fold']!r}; ESC-50's are 1 to 5")
             yield Entry(
                 next(iter(audio.named(name)), audio.root / "audio" / name),
@@ -133,7 +133,7 @@ def _esc50(table: Path, audio: AudioFolder, problems: Problems) -> Iterator[Entr
                 row.where,
                 table,
                 labels=(row.filled("category"),),
-                split="test" if row["fold"] == "5" else "train",
+                split="test" if fold == "5" else "train",
                 origin=f"freesound:{row.filled('src_file')}",
                 licence="CC BY 3.0" if row["esc10"].lower() == "true" else "CC BY-NC 3.0",
             )

@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar, get_args
 import typer
 
 from edge_aac.backends import BackendName
+from edge_aac.cli.data_options import Data, ExcludeLicences, OnlyLicences
 from edge_aac.errors import EdgeAacError
 
 Value = TypeVar("Value")
@@ -28,10 +29,9 @@ def command(
             help="Bundled names, folders or `teacher`; by default, all bundled.",
         ),
     ] = None,
-    data: Annotated[
-        list[Path] | None,
-        _option("A folder with captions.csv, labels.csv or alerts.csv; may be repeated.", "DIR"),
-    ] = None,
+    data: Data = None,
+    exclude_licence: ExcludeLicences = None,
+    only_licence: OnlyLicences = None,
     out: Annotated[Path, _option("Where the reports go.", "DIR")] = Path("bench-report"),
     backend: Annotated[
         list[str] | None, _option("auto (the default), cpu, cuda or tensorrt.", "NAME,...")
@@ -84,6 +84,8 @@ def command(
     plan = Plan(
         models=tuple(models or ()),
         data=tuple(data or ()),
+        exclude_licences=tuple(exclude_licence or ()),
+        only_licences=tuple(only_licence or ()),
         backends=_values("--backend", backend, str, names.__contains__, ", ".join(names))
         or Plan.backends,
         threads=_values(

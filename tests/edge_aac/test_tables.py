@@ -32,6 +32,7 @@ def save(tmp_path):
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("wav,", "wav , "),
         CLEAN.rstrip(),
+        CLEAN.replace("hail taps", "hail\xa0taps"),
         'Run 3, "final\n\n' + CLEAN,
         CLEAN.replace("b.wav", "\ufefffile_name,caption_predicted\nb.wav"),
         CLEAN.replace("file_name,caption_predicted", "FileName,Caption Predicted "),

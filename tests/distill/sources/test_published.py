@@ -59,6 +59,7 @@ def test_audiocaps_counts_what_is_missing_broken_or_uncut(tmp_path, capsys):
 
 
 def test_macs_is_split_by_location(tmp_path):
+    pytest.importorskip("yaml")
     names = [f"park-lyon-{place}-{place}{n}-a.wav" for place in range(8) for n in range(3)]
     record(tmp_path / "MACS/audio", *names)
     notes = "  annotations:\n  - {annotator_id: 1, sentence: geese call, tags: [birds]}"
