@@ -6,19 +6,24 @@ import numpy as np
 from numpy.random import Generator
 
 from edge_aac.distill.signals import (
-    FILTER_HERTZ,
+    FRAME,
     MAX_IMPULSE,
     Curve,
     band,
+    colour,
     filtered,
+    frame_power,
     log_uniform,
     noise,
+    overloaded,
     pick,
     times,
+    unit,
+    wander,
 )
-from edge_aac.frontend import Floats
+from edge_aac.frontend import SAMPLE_RATE, Floats
 
-_OCTAVES = np.log2(FILTER_HERTZ / 30)  # 0 to 8 over the audible band
+_MAX_LIFT_DB = 25.0
 _IMPULSE_TIMES = times(MAX_IMPULSE).astype(np.float32)
 
 
@@ -29,6 +34,8 @@ class Acoustics:
     microphone: Curve  # response on FILTER_HERTZ
     reverb_seconds: float  # time to fade by 60 dB; 0 in the open
     drive: float  # how hard the recorder's limiter is hit; 0 for none
+    squeeze: float  # the share of a change in level, in dB, that automatic gain takes away
+    release_db: float  # a second: how quickly that gain comes back
 
     @classmethod
     def draw(cls, rng: Generator) -> "Acoustics":
@@ -44,13 +51,21 @@ class Acoustics:
         )
         return cls(
             microphone=band(*microphone),
-            reverb_seconds=log_uniform(rng, 0.12, 1.1) if rng.random() < 0.5 else 0.0,
-            drive=log_uniform(rng, 1.5, 12) if rng.random() < 0.2 else 0.0,
+            reverb_seconds=log_uniform(rng, 0.12, 1.4) if rng.random() < 0.5 else 0.0,
+            drive=log_uniform(rng, 1.5, 16) if rng.random() < 0.2 else 0.0,
+            squeeze=rng.uniform(0.3, 0.9) if rng.random() < 0.3 else 0.0,
+            release_db=log_uniform(rng, 4, 80),
         )
 
     def place(self, rng: Generator, samples: Floats, distant: bool = False) -> Floats:
         """One source as the microphone hears it."""
-        response = self.microphone * colour(rng, spread_db=rng.uniform(0, 6))
+        if rng.random() < 0.35:  # the source or the microphone moves
+            sway = wander(rng, len(samples), log_uniform(rng, 0.3, 4))
+            samples = samples * (log_uniform(rng, 0.25, 2) + sway)
+        if rng.random() < 0.12:  # too loud for a loudspeaker, or for the microphone
+            grit = 1 + noise(rng, len(samples)) * log_uniform(rng, 0.01, 0.25)
+            samples = overloaded(samples * grit, log_uniform(rng, 2, 10))
+        response = self.microphone * colour(rng, spread_db=rng.uniform(0, 7))
         if distant:
             response = response * band(20, log_uniform(rng, 900, 2_500), 1)
             return filtered(samples, response, _impulse(rng, rng.uniform(0.6, 1.2), wet=2.0))
@@ -63,22 +78,22 @@ class Acoustics:
         """Featureless room noise at unit level, from white to brown, at times with mains hum."""
         slope = band(20, log_uniform(rng, 40, 3_000), rng.uniform(0.2, 1.2))
         hiss = filtered(noise(rng, length), self.microphone * slope * colour(rng, spread_db=3))
-        hiss /= hiss.std()
+        hiss = unit(hiss * (log_uniform(rng, 1, 20) + wander(rng, length, 0.6)))
         if rng.random() < 0.15:
             hertz = pick(rng, [50, 60, 100, 120])
             hiss += rng.uniform(0.2, 1) * np.sin(2 * np.pi * hertz * times(length))
         return hiss
 
     def record(self, mixture: Floats) -> Floats:
-        """The mixture through the recorder's limiter, with a peak of 1."""
+        """The mixture through the recorder's automatic gain and limiter, with a peak of 1."""
+        if self.squeeze:
+            level_db = 10 * np.log10(frame_power(mixture) + 1e-20)
+            fall_db = np.arange(len(level_db)) * self.release_db * FRAME / SAMPLE_RATE
+            held_db = np.maximum.accumulate(level_db + fall_db) - fall_db
+            gain = 10 ** (self.squeeze * np.minimum(held_db.max() - held_db, _MAX_LIFT_DB) / 20)
+            mixture = mixture * gain.astype(np.float32).repeat(FRAME)[: len(mixture)]
         scaled: Floats = mixture / np.abs(mixture).max()
-        return np.tanh(scaled * self.drive) / float(np.tanh(self.drive)) if self.drive else scaled
-
-
-def colour(rng: Generator, spread_db: float) -> Curve:
-    """A random smooth equaliser on FILTER_HERTZ."""
-    gains = 10 ** (rng.normal(0, spread_db, 9) / 20)
-    return np.interp(_OCTAVES, np.arange(9), gains).astype(np.float32)
+        return overloaded(scaled, self.drive) if self.drive else scaled
 
 
 def _impulse(rng: Generator, reverb_seconds: float, wet: float) -> Floats:

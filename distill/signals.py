@@ -13,11 +13,16 @@ from edge_aac.frontend import SAMPLE_RATE, Floats
 Curve = NDArray[np.floating[Any]]
 T = TypeVar("T")
 
+FRAME = 320  # samples: the resolution of a sound's times
 MAX_IMPULSE = 12_288  # samples
+_AUDIBLE = 10**-2.2  # of the loudest frame's power
 _FFT_SIZE = 32_768
 _PRE_RING = 512  # samples of room before the impulse, for zero-phase filters to ring into
 FILTER_HERTZ = np.fft.rfftfreq(_FFT_SIZE, 1 / SAMPLE_RATE).clip(1).astype(np.float32)
+_OCTAVES = np.log2(FILTER_HERTZ / 30)  # 0 to 8 over the audible band
 _TABLE_SIZE = 4_096
+_CONTROL = 32  # samples that share one value of a slow curve
+_CROSSFADE = 1_600  # samples
 
 
 def to_samples(seconds: float) -> int:
@@ -53,10 +58,24 @@ def _noise_bank() -> Floats:
     return np.random.default_rng(0).standard_normal(120 * SAMPLE_RATE, dtype=np.float32)
 
 
-def wander(rng: Generator, length: int, rate_hz: float) -> Curve:
+def wander(rng: Generator, length: int, rate_hz: float) -> Floats:
     """A random line between 0 and 1 that turns about `rate_hz` times a second."""
     points = rng.random(2 + int(length / SAMPLE_RATE * rate_hz))
-    return np.interp(np.linspace(0, len(points) - 1, length), np.arange(len(points)), points)
+    places = np.linspace(0, len(points) - 1, -(-length // _CONTROL))
+    line = np.interp(places, np.arange(len(points)), points)
+    return line.astype(np.float32).repeat(_CONTROL)[:length]
+
+
+def unit(samples: Floats) -> Floats:
+    """Scaled to an RMS of 1."""
+    return samples / float(np.sqrt(samples @ samples / len(samples)) + 1e-12)
+
+
+def overloaded(samples: Floats, drive: float) -> Floats:
+    """Driven `drive` times past what a microphone or loudspeaker can take, at the same peak."""
+    peak = float(np.abs(samples).max() + 1e-12)
+    limited: Floats = np.tanh(samples * (drive / peak)) * (peak / float(np.tanh(drive)))
+    return limited
 
 
 def tone(rng: Generator, hertz: Curve, roll_off: tuple[float, float]) -> Floats:
@@ -66,7 +85,9 @@ def tone(rng: Generator, hertz: Curve, roll_off: tuple[float, float]) -> Floats:
     sizes = rng.uniform(0.3, 1, len(orders)) / orders ** rng.uniform(*roll_off)
     spectrum[orders] = sizes * np.exp(2j * np.pi * rng.random(len(orders)))
     table = np.fft.irfft(spectrum).astype(np.float32)
-    phase = (np.cumsum(hertz) * (_TABLE_SIZE / SAMPLE_RATE)).astype(np.int64) % _TABLE_SIZE
+    phase = (np.cumsum(hertz, dtype=float) * (_TABLE_SIZE / SAMPLE_RATE)).astype(
+        np.int64
+    ) % _TABLE_SIZE
     wave: Floats = table[phase] / table.std()
     return wave
 
@@ -90,10 +111,48 @@ def struck(hertz: float, partials: Sequence[tuple[float, float]], decay: float) 
     return ring
 
 
+def frame_power(samples: Floats) -> Floats:
+    """Mean square of each FRAME; the last may be partial."""
+    frames = np.pad(samples, (0, -len(samples) % FRAME)).reshape(-1, FRAME)
+    power: Floats = np.einsum("ij,ij->i", frames, frames) / FRAME
+    return power
+
+
+def audible_frames(samples: Floats) -> NDArray[np.int64]:
+    """The frames within 22 dB of the loudest."""
+    power = frame_power(samples)
+    return np.flatnonzero(power >= power.max() * _AUDIBLE)
+
+
+def at_unit_level(samples: Floats) -> Floats:
+    """Scaled so that its audible frames have an RMS of 1."""
+    power = frame_power(samples)
+    return samples / float(np.sqrt(power[power >= power.max() * _AUDIBLE].mean() + 1e-20))
+
+
 def add_at(track: Floats, piece: Floats, start: int) -> None:
     """Add `piece` to `track` in place, cutting what does not fit."""
     part = track[start : start + len(piece)]
     part += piece[: len(part)]
+
+
+def fade(samples: Floats, length: int) -> None:
+    """Fade both ends in place, at equal power."""
+    ramp = np.sqrt(np.linspace(0, 1, min(length, len(samples) // 2)))
+    samples[: len(ramp)] *= ramp
+    samples[len(samples) - len(ramp) :] *= ramp[::-1]
+
+
+def looped(rng: Generator, take: Floats, length: int) -> Floats:
+    if len(take) >= length:
+        return take
+    overlap = min(_CROSSFADE, len(take) // 4)
+    fade(take, overlap)
+    skip = int(rng.integers(len(take) // 2 + 1))
+    track = np.zeros(skip + length, np.float32)
+    for position in range(0, len(track), len(take) - overlap):
+        add_at(track, take, position)
+    return track[skip:]
 
 
 def warp(samples: Floats, positions: Curve) -> Floats:
@@ -110,6 +169,12 @@ def band(low_hz: float, high_hz: float, order: float) -> Curve:
     outside = np.maximum(low_hz / FILTER_HERTZ, FILTER_HERTZ / high_hz).clip(0, 30)
     response: Curve = 1 / np.sqrt(1 + outside ** (2 * order))
     return response
+
+
+def colour(rng: Generator, spread_db: float) -> Curve:
+    """A random smooth equaliser on FILTER_HERTZ."""
+    gains = 10 ** (rng.normal(0, spread_db, 9) / 20)
+    return np.interp(_OCTAVES, np.arange(9), gains).astype(np.float32)
 
 
 def filtered(samples: Floats, response: Curve, impulse: Floats | None = None) -> Floats:

@@ -10,8 +10,15 @@ from numpy.random import Generator
 from edge_aac.distill.acoustics import Acoustics
 from edge_aac.distill.corpus import SPLITS, Recording
 from edge_aac.distill.mixer import Mixer, Mixture
-from edge_aac.distill.palette import FRAME, Palette, at_unit_level, audible, frame_power
-from edge_aac.distill.signals import add_at, amplitude, to_samples
+from edge_aac.distill.palette import Palette
+from edge_aac.distill.signals import (
+    FRAME,
+    add_at,
+    amplitude,
+    at_unit_level,
+    audible_frames,
+    to_samples,
+)
 from edge_aac.frontend import SAMPLE_RATE, Floats
 
 _SCENE_SECONDS = 4.0, 10.0
@@ -41,7 +48,7 @@ class Episodes:
 
     def __init__(self, recordings: Sequence[Recording], split: str) -> None:
         self._mixer = Mixer(recordings, split, seed=1)  # not the mixtures that training tunes on
-        self._palette = Palette([clip for clip in recordings if clip.split == split])
+        self._palette = Palette(recordings, split)
         self._sounds = {sound.name: sound for sound in self._palette.sounds}
         self._seed = SPLITS.index(split)
 
@@ -70,7 +77,7 @@ class Episodes:
                 add_at(total, at_unit_level(scene.samples) * gain, 0)
                 sounds.update(event.sound.name for event in scene.events)
             samples, start = _in_room(rng, acoustics, total)
-            frames = np.flatnonzero(audible(frame_power(dry)))[[0, -1]]
+            frames = audible_frames(dry)[[0, -1]]
             onset, offset = ((start + FRAME * frames) / SAMPLE_RATE).tolist()
             yield Episode(samples, frozenset(sounds), alert, onset, offset)
 
