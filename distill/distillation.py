@@ -1,7 +1,7 @@
-"""Training a student on the teacher's lessons, and on further mixtures with composed captions."""
+"""Training a student on a teacher's lessons, and on the captions and sounds that are known."""
 
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from itertools import chain
 
 import torch
 from numpy.random import Generator
@@ -9,68 +9,85 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from edge_aac.distill.curves import Samples
-from edge_aac.distill.settings import Schedule, StudentShape
-from edge_aac.distill.shards import Shards
-from edge_aac.distill.sounds import load_sounds
-from edge_aac.distill.student import Student
-from edge_aac.distill.targets import sound_losses, to_tensor, true_sounds
-from edge_aac.distill.tokenizer import build_lexicon, encode
+from edge_aac.distill.feed import Feed, has
+from edge_aac.distill.settings import Lesson, Schedule, StudentShape
+from edge_aac.distill.shards import Records
+from edge_aac.distill.student import Prediction, Student, count_slots, read_captions
+from edge_aac.distill.targets import any_captions, sound_losses, to_tensor, true_sounds
+from edge_aac.distill.tokenizer import Encoder, Vocabulary, build_vocabulary
 from edge_aac.distill.training import SAMPLE_CLIPS, Losses, train
+from edge_aac.distill.wording import Glossary
 from edge_aac.distill.workspace import Job
-from edge_aac.lexicon import BLANK
+from edge_aac.lexicon import BLANK, Lexicon
 
 _TEACHER_SHARE = 0.5  # of each sound target; the rest is the mixer's truth
 _STATES_WEIGHT = 4.0
 _WORDS_WEIGHT = 0.3
 
+Pass = Callable[[Tensor], tuple[Prediction, Losses]]  # from mel, with any losses of its own
+
 
 @dataclass(frozen=True)
 class Course:
-    mixtures: Shards  # log-mel features and the mixer's truth
-    lessons: Shards  # the teacher's outputs for the first of those shards
-    lesson_share: float  # of the batches
+    feed: Feed  # of log-mel features
+    glossary: Glossary
+    learns: Collection[Lesson]  # from the teacher, where the clip's own answer is known too
+
+    def vocabulary(self, start: Lexicon | None = None) -> Vocabulary:
+        return build_vocabulary(self._texts(), self.glossary.phrases, start)
+
+    def captioned(self, batch: Records, lesson: Records | None) -> Records:
+        """Whichever of the two holds the captions to learn."""
+        if lesson is None or not has(lesson, "captions"):
+            return batch
+        is_bare = not has(batch, "sounds") and not batch["captions"][0, 0]
+        return lesson if "captions" in self.learns or is_bare else batch
+
+    def _texts(self) -> Iterator[str]:
+        for part in self.feed.parts:
+            for index, records in enumerate(part.shards):
+                lesson = part.lessons[index] if part.lessons else None
+                yield from self.captioned(records, lesson)["captions"].ravel().tolist()
 
 
 def distil(course: Course, shape: StudentShape, schedule: Schedule, job: Job) -> Student:
-    lexicon = build_lexicon(
-        chain(course.lessons.texts("caption"), course.mixtures.texts("usual_caption"))
-    )
+    vocabulary = course.vocabulary()
+    shape = shape.model_copy(update={"slots": shape.slots or count_slots(vocabulary)})
     torch.manual_seed(0)
-    student = Student(shape, lexicon, list(load_sounds()))
-    to_teacher = nn.Linear(shape.width, course.lessons[0]["states"].shape[2])
-
-    def losses(rng: Generator) -> Losses:
-        is_lesson = rng.random() < course.lesson_share
-        shards = course.lessons if is_lesson else course.mixtures
-        index, rows = shards.choose(rng, schedule.batch_size)
-        batch = course.mixtures[index][rows]
-        prediction = student(_perturb(to_tensor(batch["mel"])))
-        steps, clip = true_sounds(batch, len(student.labels))
-        captions, parts = batch["usual_caption"], {}
-        if is_lesson:
-            lesson = course.lessons[index][rows]
-            captions = lesson["caption"]
-            steps = steps.lerp(to_tensor(lesson["step_scores"]), _TEACHER_SHARE)
-            clip = clip.lerp(to_tensor(lesson["clip_scores"]), _TEACHER_SHARE)
-            guess = to_teacher(prediction.states).float()
-            likeness = F.cosine_similarity(guess, to_tensor(lesson["states"]), dim=2)
-            parts["states"] = _STATES_WEIGHT * (1 - likeness.mean())
-        words = _ctc_loss(prediction.token_logits, encode(lexicon, captions.tolist()))
-        sounds = sound_losses(prediction.step_logits, prediction.clip_logits, steps, clip)
-        return {"words": _WORDS_WEIGHT * words, **sounds, **parts}
-
-    both = nn.ModuleList([student, to_teacher])
-    train(both, losses, lambda: sample_captions(student, course.mixtures), schedule, job)
+    student = Student(shape, vocabulary.lexicon, course.glossary.labels)
+    teach(student, lambda mel: (student(mel), {}), course, schedule, job)
     return student
 
 
-def sample_captions(student: Student, mixtures: Shards) -> Samples:
-    clips = mixtures[0][:SAMPLE_CLIPS]
-    captions = student.read(student(to_tensor(clips["mel"])))
-    return zip(clips["usual_caption"], captions, strict=True)
+def teach(student: Student, run: Pass, course: Course, schedule: Schedule, job: Job) -> None:
+    encode = Encoder(student.lexicon)
+    examples = [part.lessons[0] for part in course.feed.parts if part.lessons]
+    widths = [lesson["states"].shape[2] for lesson in examples if has(lesson, "states")]
+    to_teacher = nn.Linear(student.shape.width, max(widths, default=1))
+
+    def losses(rng: Generator) -> Losses:
+        batch, lesson = course.feed.draw(rng, schedule.batch_size)
+        prediction, parts = run(perturb(to_tensor(batch["mel"])))
+        captions = encode(any_captions(rng, course.captioned(batch, lesson)))
+        parts["words"] = _WORDS_WEIGHT * ctc_loss(prediction.token_logits, captions)
+        if targets := _sound_targets(batch, lesson, course):
+            parts |= sound_losses(prediction.step_logits, prediction.clip_logits, *targets)
+        if lesson is not None and has(lesson, "states") and "states" in course.learns:
+            guess = to_teacher(prediction.states).float()
+            parts["states"] = _STATES_WEIGHT * _unlikeness(guess, to_tensor(lesson["states"]))
+        return parts
+
+    both = nn.ModuleList([student, to_teacher])
+    train(both, losses, lambda: sample_captions(student, course.feed), schedule, job)
 
 
-def _ctc_loss(token_logits: Tensor, captions: list[list[int]]) -> Tensor:
+def sample_captions(student: Student, feed: Feed) -> Samples:
+    clips = feed.first()[:SAMPLE_CLIPS]
+    captions = read_captions(student(to_tensor(clips["mel"])), student.lexicon)
+    return zip(clips["captions"][:, 0], captions, strict=True)
+
+
+def ctc_loss(token_logits: Tensor, captions: list[list[int]]) -> Tensor:
     batch, slots, _ = token_logits.shape
     total = F.ctc_loss(
         token_logits.log_softmax(dim=2).transpose(0, 1),
@@ -84,11 +101,32 @@ def _ctc_loss(token_logits: Tensor, captions: list[list[int]]) -> Tensor:
     return total / batch
 
 
-def _perturb(mel: Tensor) -> Tensor:
-    """A random equaliser and one flattened band, so that a mixture is never seen twice alike."""
+def perturb(mel: Tensor) -> Tensor:
+    """A random equaliser and one flattened band, so that a clip is never seen twice alike."""
     batch, _, mels = mel.shape
     gains = 0.06 * torch.randn(batch, 1, 7, device=mel.device)  # 0.025 is 1 dB
     mel = mel + F.interpolate(gains, mels, mode="linear")
     centre, reach = torch.rand(2, batch, 1, 1, device=mel.device)
     band = (torch.linspace(0, 1, mels, device=mel.device) - centre).abs() < 0.14 * reach - 0.06
     return torch.where(band, mel.mean(dim=(1, 2), keepdim=True), mel)
+
+
+def _sound_targets(
+    batch: Records, lesson: Records | None, course: Course
+) -> tuple[Tensor, Tensor] | None:
+    """By step and by clip: the mixer's truth, the teacher's scores, or the mean of the two."""
+    truth = true_sounds(batch, len(course.glossary.labels)) if has(batch, "sounds") else None
+    if lesson is None or not has(lesson, "step_scores"):
+        return truth
+    steps, clip = to_tensor(lesson["step_scores"]), to_tensor(lesson["clip_scores"])
+    if truth is None:
+        return steps, clip
+    share = _TEACHER_SHARE if "scores" in course.learns else 0.0
+    return truth[0].lerp(steps, share), truth[1].lerp(clip, share)
+
+
+def _unlikeness(guess: Tensor, states: Tensor) -> Tensor:
+    """An outside teacher gives one state for a whole clip, and zeros where it has none."""
+    if states.shape[1] == 1:
+        guess = guess.mean(dim=1, keepdim=True)
+    return 1 - F.cosine_similarity(guess, states, dim=2).mean()

@@ -9,6 +9,7 @@ from edge_aac.distill.shards import SHARD_SIZE
 from edge_aac.frontend import STEP_SAMPLES, FrontEnd
 
 Stride = Literal[1, 2]
+Lesson = Literal["captions", "scores", "states"]
 
 
 class Settings(BaseModel):
@@ -34,7 +35,7 @@ class Shape(Settings):
 
 
 class TeacherShape(Shape):
-    encoder: str  # a Whisper model's hub name or folder
+    encoder: str  # the hub name or folder of a Whisper, AST or CLAP model
     layers: list[PositiveInt] = Field(min_length=1)  # those that are mixed, counted from 1
     encoder_blocks: PositiveInt
     decoder_blocks: PositiveInt
@@ -46,7 +47,7 @@ class StudentShape(Shape):
     convolutions: list[tuple[PositiveInt, Stride, Stride]]  # channels, strides in time and mel
     feed_forward: PositiveInt
     blocks: PositiveInt
-    slots: PositiveInt = 16
+    slots: int = Field(0, ge=0)  # 0 for as many as the captions need
 
     @model_validator(mode="after")
     def _strides_make_one_step(self) -> "StudentShape":

@@ -1,16 +1,20 @@
 """The student: a small CNN-Transformer that fills every slot of a caption in one pass."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from edge_aac.distill.layers import Block, SoundHead, TokenHead, step_positions
 from edge_aac.distill.settings import StudentShape
+from edge_aac.distill.tokenizer import Vocabulary
 from edge_aac.lexicon import Lexicon
 
 CANDIDATES = 6  # tokens kept for each slot, beside the blank
+
+_MIN_SLOTS = 16
+_SLOTS_A_TOKEN = 1.5  # the spare ones let a word come earlier or later
 
 
 class Prediction(NamedTuple):
@@ -46,30 +50,36 @@ class Student(nn.Module):
         self.token_head = TokenHead(shape.width, lexicon)
 
     def forward(self, mel: Tensor) -> Prediction:
-        """mel: (batch, frames, mels)."""
+        return self.predict(self.listen(mel))
+
+    def listen(self, mel: Tensor) -> Tensor:
+        """(batch, frames, mels) -> (batch, steps, width), by the convolutions alone."""
         image = mel[:, None].to(memory_format=torch.channels_last)
-        steps = self.stem(image).flatten(2).transpose(1, 2)  # (batch, steps, width)
+        steps: Tensor = self.stem(image).flatten(2).transpose(1, 2)
+        return steps
+
+    def predict(self, steps: Tensor) -> Prediction:
         steps = steps + self.positions[:, : steps.shape[1]]
         # Slots and steps share the blocks, which saves a separate decoder's operators.
-        joint = torch.cat([self.slots.expand(mel.shape[0], -1, -1), steps], dim=1)
+        joint = torch.cat([self.slots.expand(steps.shape[0], -1, -1), steps], dim=1)
         joint = self.norm(self.blocks(joint))
         slots, states = joint[:, : self.shape.slots], joint[:, self.shape.slots :]
-        slots = slots.reshape(mel.shape[0], *self.slots.shape[1:])  # tells ONNX that it is fixed
+        slots = slots.reshape(steps.shape[0], *self.slots.shape[1:])  # tells ONNX that it is fixed
         embedding = states.mean(dim=1)
         step_logits, clip_logits = self.sound_head(states, embedding)
         token_logits = self.token_head(slots, clip_logits)
         return Prediction(token_logits, step_logits, clip_logits, states, embedding)
 
-    def read(self, prediction: Prediction) -> list[str]:
-        """The captions of a batch, by the runtime's own search."""
-        lexicon = self.lexicon
-        return [lexicon.text(lexicon.decode(*clip)[0]) for clip in search_inputs(prediction)]
+
+def count_slots(vocabulary: Vocabulary) -> int:
+    return max(_MIN_SLOTS, 8 * math.ceil(_SLOTS_A_TOKEN * vocabulary.length / 8))
 
 
-def search_inputs(prediction: Prediction) -> list[tuple[Any, ...]]:
-    """For each clip, the arguments of `Lexicon.decode`."""
+def read_captions(prediction: Prediction, lexicon: Lexicon) -> list[str]:
+    """The captions of a batch, by the runtime's own search."""
     parts = *best_tokens(prediction.token_logits), prediction.clip_logits.sigmoid()
-    return list(zip(*(part.detach().cpu().numpy() for part in parts), strict=True))
+    clips = zip(*(part.detach().cpu().numpy() for part in parts), strict=True)
+    return [lexicon.text(lexicon.decode(*clip)[0]) for clip in clips]
 
 
 def best_tokens(token_logits: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,81 +1,125 @@
-"""A recipe's mixtures, made on demand and cached."""
+"""A recipe's training audio, and its features, made on demand and cached."""
 
-import os
-from collections.abc import Callable
+import io
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stderr
 from functools import cache, cached_property
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from edge_aac.distill import group
-from edge_aac.distill.corpus import Recording, read_corpus
+from edge_aac.distill.corpus import Clip, Corpus, read_corpus
+from edge_aac.distill.decks import Deck, clip_deck, mixture_deck
 from edge_aac.distill.encoders import FrozenEncoder
+from edge_aac.distill.feed import Feed, Part
 from edge_aac.distill.holdout import write_test_set
 from edge_aac.distill.mixer import Mixer
+from edge_aac.distill.outside import OutsideTeacher
 from edge_aac.distill.recipe import DataPlan
 from edge_aac.distill.settings import TeacherShape
-from edge_aac.distill.shards import Columns, Shards, count_shards, mel_columns
-from edge_aac.distill.sounds import load_sounds
-from edge_aac.distill.teaching import feature_columns
+from edge_aac.distill.shards import Columns, Shards
 from edge_aac.distill.workspace import Workspace, digest
 from edge_aac.errors import EdgeAacError
-from edge_aac.frontend import FrontEnd
+from edge_aac.frontend import Floats, FrontEnd
+
+_MIN_MIXED = 0.2  # against the weight of whole clips; only mixtures teach alerts and silence
+
+_frozen_encoder = cache(FrozenEncoder)
 
 
 class Supply:
-    def __init__(self, plan: DataPlan, data: Path | None, workspace: Workspace) -> None:
-        if plan.needs_recordings and data is None:
-            raise EdgeAacError(
-                "this recipe needs recordings: give --data, a folder with labels.csv"
-            )
-        self.plan, self._data, self._workspace = plan, data, workspace
+    def __init__(
+        self, plan: DataPlan, data: Sequence[str], workspace: Workspace, outside: Path | None = None
+    ) -> None:
+        """`outside` is a table of another captioner's captions."""
+        if plan.needs_recordings and not data:
+            raise EdgeAacError("this recipe needs recordings: give --data (see docs/data.md)")
+        self.plan, self._workspace = plan, workspace
+        # The first process decodes and reports; the others then find everything cached.
+        group.once(lambda: self._open(data, outside))
+        if group.rank():
+            with redirect_stderr(io.StringIO()):
+                self._open(data, outside)
 
-    @cached_property
-    def recordings(self) -> list[Recording]:
-        if self._data is None:
-            return []
-        cache, excluded = self._workspace.cache / "audio", self.plan.exclude_licences
-        return read_corpus([str(self._data)], cache, excluded, new_sounds=False).recordings
+    def decks(self, split: str, mixtures: int) -> list[Deck]:
+        """That many mixtures, and then the captioned and the bare clips of each source."""
+        whole = self._clip_decks[split]
+        recorded = sum(clip.weight for clip in self.corpus.recordings if clip.split == split)
+        weight = max(recorded, _MIN_MIXED * sum(deck.weight for deck in whole)) or 1.0
+        return [mixture_deck(self.mixer(split), digest(self.key, split), mixtures, weight), *whole]
 
-    @cached_property
-    def key(self) -> str:
-        """Changes whenever a mixture would."""
-        clips = [
-            (
-                clip.decoded.name,
-                os.path.relpath(clip.collection, self._data),
-                clip.sound.name,
-                clip.split,
-            )
-            for clip in self.recordings
-        ]
-        return digest(clips, load_sounds(), self.plan.seed)
+    def validation_decks(self) -> list[Deck]:
+        decks = self.decks("val", self.plan.validation)
+        return [deck.cut(self.plan.validation) for deck in decks if deck.has_captions]
 
-    def features(self, shape: TeacherShape) -> Shards:
-        """The frozen encoder's features of the mixtures that the teacher trains on and labels."""
-        encoder = cache(lambda: FrozenEncoder(shape.encoder, shape.layers))
-        folder = self._workspace.cached("features", self.key, shape.encoder, shape.layers)
-        mixer = self._mixer("train")
-        return _fill(
-            folder, self.plan.lessons, lambda index: feature_columns(mixer, encoder(), index)
+    def features(self, deck: Deck, shape: TeacherShape) -> Shards:
+        def encode(clips: list[Floats]) -> ArrayLike:
+            return _frozen_encoder(shape.encoder, tuple(shape.layers))(clips).cpu().numpy()
+
+        return self._fill(deck, "features", encode, shape.encoder, shape.layers)
+
+    def mels(self, deck: Deck, frontend: FrontEnd) -> Shards:
+        return self._fill(
+            deck, "mel", lambda clips: np.array([*map(frontend, clips)], np.float16), frontend
         )
 
-    def mels(self, split: str, frontend: FrontEnd, clips: int) -> Shards:
-        folder = self._workspace.cached(f"{split}-mels", self.key, frontend)
-        mixer = self._mixer(split)
-        return _fill(folder, clips, lambda index: mel_columns(mixer, frontend, index))
+    def feed(self, decks: Sequence[Deck], frontend: FrontEnd) -> Feed:
+        return Feed([Part(self.mels(deck, frontend), deck.weight) for deck in decks])
 
-    def validation(self, frontend: FrontEnd) -> Shards:
-        return self.mels("val", frontend, self.plan.validation)
+    def validation(self, frontend: FrontEnd) -> Feed:
+        return self.feed(self.validation_decks(), frontend)
 
     def test_set(self) -> Path:
         folder = self._workspace.cached("test", self.key, self.plan.test)
         if not group.once((folder / "captions.csv").exists):
-            group.once(lambda: write_test_set(self._mixer("test"), self.plan.test, folder))
+            group.once(lambda: write_test_set(self.mixer("test"), self.plan.test, folder))
         return self._workspace.publish(folder, "test-mixtures")
 
-    def _mixer(self, split: str) -> Mixer:
-        return Mixer(self.recordings, split, self.plan.seed)
+    def mixer(self, split: str) -> Mixer:
+        return Mixer(self.corpus.recordings, split, self.plan.seed)
+
+    @cached_property
+    def key(self) -> str:
+        """Changes whenever a mixture would, and not when the recordings move."""
+        recordings = self.corpus.recordings
+        folders = {
+            path: at for at, path in enumerate(dict.fromkeys(r.collection for r in recordings))
+        }
+        clips = [
+            (clip.decoded.name, folders[clip.collection], clip.sound.name, clip.split, clip.weight)
+            for clip in recordings
+        ]
+        return digest(clips, self.corpus.sounds, self.plan.seed)
+
+    def _open(self, data: Sequence[str], outside: Path | None) -> None:
+        plan, audio = self.plan, self._workspace.cache / "audio"
+        self.corpus: Corpus = read_corpus(
+            data, audio, plan.exclude_licences, plan.new_sounds, plan.only_licences
+        )
+        clips = self.corpus.clips
+        self.outside = OutsideTeacher(outside, clips) if outside else None
+        groups: dict[tuple[str, str, bool], list[Clip]] = defaultdict(list)
+        for clip in self.outside.recaption(clips) if self.outside else clips:
+            if clip.split != "test":
+                groups[clip.split, clip.source, bool(clip.captions)].append(clip)
+        self._clip_decks: dict[str, list[Deck]] = defaultdict(list)
+        for (split, source, _), members in groups.items():
+            self._clip_decks[split].append(clip_deck(source, members))
+
+    def _fill(
+        self, deck: Deck, column: str, compute: Callable[[list[Floats]], ArrayLike], *inputs: object
+    ) -> Shards:
+        def make(index: int) -> Columns:
+            clips, known = deck.deal(index)
+            return {column: compute(clips), **known}
+
+        folder = self._workspace.cached(column, deck.key, *inputs)
+        return Shards.fill(folder, deck.count, make, f"{deck.title}, {column}")
 
 
-def _fill(folder: Path, clips: int, make: Callable[[int], Columns]) -> Shards:
-    title = folder.name.rpartition("-")[0]
-    return Shards.fill(folder, count_shards(clips), make, title)
+def fingerprint(decks: Sequence[Deck]) -> list[tuple[str, int, float]]:
+    """What a result that is trained on these depends on."""
+    return [(deck.key, deck.count, deck.weight) for deck in decks]

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
@@ -14,6 +15,15 @@ from edge_aac.distill.training import Losses, device
 
 def to_tensor(values: NDArray[Any]) -> Tensor:
     return torch.from_numpy(np.array(values)).to(device()).float()
+
+
+def any_captions(rng: Generator, records: Records) -> list[str]:
+    """One of each clip's captions."""
+    clips, references = records["captions"].shape
+    chosen: list[str] = records["captions"][
+        np.arange(clips), rng.integers(references, size=clips)
+    ].tolist()
+    return chosen
 
 
 def true_sounds(records: Records, sounds: int) -> tuple[Tensor, Tensor]:

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from edge_aac.distill.decoder import Hearing
 from edge_aac.distill.encoders import FrozenEncoder
-from edge_aac.distill.teacher import Hearing
 from edge_aac.distill.training import mixed_precision
 from edge_aac.distill.weights import load_teacher
 from edge_aac.frontend import Floats

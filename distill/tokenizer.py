@@ -1,48 +1,98 @@
 """Splitting captions into known phrases and single words, and building a lexicon from them."""
 
-from collections.abc import Iterable
-from functools import cache
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from edge_aac.distill.wording import known_phrases
 from edge_aac.lexicon import BLANK, NO_SOUND, Lexicon
 
+MAX_VOCABULARY = 8_192  # tokens; each costs the student a row of weights
+MAX_TOKENS = 64  # in one caption
 
-def split_caption(caption: str) -> list[str]:
-    """The longest known phrase at each point, or else one word.
+_FITTING_SHARE = 0.995  # of the captions, that a decoder has room for
+
+
+def plain_caption(text: str) -> str:
+    """In lower case, and without punctuation except inside a word."""
+    text = unicodedata.normalize("NFKC", text).lower().replace("\u2019", "'")
+    kept = (c if unicodedata.category(c)[0] in "LMN" or c in "'-" else " " for c in text)
+    return " ".join(filter(None, (word.strip("'-") for word in "".join(kept).split())))
+
+
+class Splitter:
+    """Takes the longest phrase at each point, or else one word.
 
     A one-pass decoder fills its slots independently. With whole phrases as tokens it cannot splice
-    "a dog barks" and "a man speaks" into "a dog speaks".
+    "a cat meows" and "a man speaks" into "a cat speaks".
     """
-    phrases, longest = _phrases()
-    words, pieces = caption.split(), []
-    while words:
-        sizes = range(min(longest, len(words)), 1, -1)
-        size = next((size for size in sizes if " ".join(words[:size]) in phrases), 1)
-        pieces.append(" ".join(words[:size]))
-        words = words[size:]
-    return pieces
+
+    def __init__(self, phrases: Iterable[str]) -> None:
+        self._phrases = frozenset(phrases)
+        self._longest = max(len(phrase.split()) for phrase in self._phrases)
+
+    def __call__(self, caption: str) -> list[str]:
+        words, pieces = caption.split(), []
+        while words:
+            sizes = range(min(self._longest, len(words)), 1, -1)
+            size = next((size for size in sizes if " ".join(words[:size]) in self._phrases), 1)
+            pieces.append(" ".join(words[:size]))
+            words = words[size:]
+        return pieces
 
 
-def build_lexicon(captions: Iterable[str]) -> Lexicon:
-    pairs = {pair for text in set(captions) for pair in pairwise(["", *split_caption(text), ""])}
-    tokens = sorted({first for first, _ in pairs})
-    assert tokens[BLANK] == ""
-    ids = {token: index for index, token in enumerate(tokens)}
-    follows: list[list[int]] = [[] for _ in tokens]
+@dataclass(frozen=True)
+class Vocabulary:
+    lexicon: Lexicon
+    length: int  # tokens: nearly every caption has at most this many
+
+
+def build_vocabulary(
+    captions: Iterable[str], phrases: Mapping[str, int], start: Lexicon | None = None
+) -> Vocabulary:
+    """`phrases` gives each one's sound, or NO_SOUND. The tokens of `start` keep their places."""
+    start = start or Lexicon([""], [NO_SOUND], [[]])
+    split = Splitter([*phrases, *start.tokens])
+    counts: Counter[str] = Counter()
+    lengths: Counter[int] = Counter()
+    pairs = {
+        (start.tokens[first], start.tokens[second])
+        for first, seconds in enumerate(start.follows)
+        for second in seconds
+    }
+    for pieces in map(split, captions):
+        counts.update(pieces)
+        lengths[len(pieces)] += 1
+        pairs.update(pairwise(["", *pieces, ""]))
+    old = set(start.tokens)
+    new = [token for token, _ in counts.most_common() if token not in old]
+    new = sorted(new[: MAX_VOCABULARY - len(old)])
+    ids = {token: index for index, token in enumerate([*start.tokens, *new])}
+    assert ids[""] == BLANK
+    follows: list[list[int]] = [[] for _ in ids]
     for first, second in sorted(pairs):
-        follows[ids[first]].append(ids[second])
-    phrases = known_phrases()
-    sounds = [sound.index if (sound := phrases.get(token)) else NO_SOUND for token in tokens]
-    return Lexicon(tokens, sounds, follows)
+        if first in ids and second in ids:
+            follows[ids[first]].append(ids[second])
+    sounds = [*start.sounds, *(phrases.get(token, NO_SOUND) for token in new)]
+    lexicon = replace(start, tokens=list(ids), sounds=sounds, follows=follows)
+    return Vocabulary(lexicon, _usual_length(lengths))
 
 
-def encode(lexicon: Lexicon, captions: Iterable[str]) -> list[list[int]]:
-    ids = {token: index for index, token in enumerate(lexicon.tokens)}
-    return [[ids[piece] for piece in split_caption(caption)] for caption in captions]
+class Encoder:
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._split = Splitter(lexicon.tokens)
+        self._ids = {token: index for index, token in enumerate(lexicon.tokens)}
+
+    def __call__(self, captions: Iterable[str]) -> list[list[int]]:
+        """A word too rare for the vocabulary is left out."""
+        ids = self._ids
+        return [[ids[piece] for piece in self._split(text) if piece in ids] for text in captions]
 
 
-@cache
-def _phrases() -> tuple[frozenset[str], int]:
-    phrases = frozenset(known_phrases())
-    return phrases, max(len(phrase.split()) for phrase in phrases)
+def _usual_length(lengths: Counter[int]) -> int:
+    for length in range(1, MAX_TOKENS):
+        fitting = sum(count for size, count in lengths.items() if size <= length)
+        if fitting >= _FITTING_SHARE * lengths.total():
+            return length
+    return MAX_TOKENS

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from torch import Tensor
 from edge_aac.distill.settings import StudentShape, TeacherShape
 from edge_aac.distill.student import Student
 from edge_aac.distill.teacher import Teacher
+from edge_aac.distill.tokenizer import Vocabulary
 from edge_aac.distill.training import device
 from edge_aac.errors import EdgeAacError
 from edge_aac.lexicon import Lexicon
@@ -21,6 +23,8 @@ from edge_aac.model import write_atomically
 
 FORMAT_VERSION = 1
 WEIGHTS_FILE = "weights.safetensors"
+
+_BUNDLED = Path(__file__).parent / "students"
 
 
 @dataclass(frozen=True)
@@ -78,11 +82,25 @@ class Saved:
         return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
+def bundled_students() -> list[str]:
+    return sorted(path.parent.name for path in _BUNDLED.glob("*/student.json"))
+
+
+def find_student(name: str, others: Iterable[str] = ()) -> Saved:
+    """By a bundled name or a folder. `others` are further names to offer in the message."""
+    saved = Saved(_BUNDLED / name if name in bundled_students() else Path(name), "student")
+    if not saved.exists():
+        known = ", ".join(dict.fromkeys([*others, *bundled_students()]))
+        raise EdgeAacError(f"no student {name!r}: it is not a student's folder, or one of {known}")
+    return saved
+
+
 def load_teacher(folder: Path) -> Teacher:
     saved = Saved(folder, "teacher")
     description, tensors = saved.description(), saved.tensors()
     shape, lexicon = TeacherShape(**description["shape"]), Lexicon(**description["lexicon"])
-    teacher = Teacher(shape, lexicon, description["labels"], tensors["layer_mix"].shape[1])
+    vocabulary = Vocabulary(lexicon, len(tensors["decoder.positions"]) - 1)
+    teacher = Teacher(shape, vocabulary, description["labels"], tensors["layer_mix"].shape[1])
     teacher.load_state_dict(tensors)
     return teacher.to(device()).eval()
 

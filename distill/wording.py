@@ -1,13 +1,14 @@
 """Captions for mixtures, worded from the times and levels of their sounds."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from numpy.random import Generator
 
 from edge_aac.distill.signals import pick
-from edge_aac.distill.sounds import Sound, load_sounds
+from edge_aac.distill.sounds import Sound
+from edge_aac.lexicon import NO_SOUND
 
 T = TypeVar("T")
 
@@ -42,11 +43,30 @@ class Event:
     distant: bool = False
 
 
-def known_phrases() -> dict[str, Sound | None]:
+@dataclass(frozen=True)
+class Glossary:
+    """What a network is told of the sounds."""
+
+    labels: list[str]
+    phrases: dict[str, int]  # the label that each names, or NO_SOUND
+
+    @classmethod
+    def of(cls, sounds: Mapping[str, Sound], taught: Collection[int]) -> "Glossary":
+        """The phrases of a sound that is not `taught` are mere words: no score holds them back."""
+        return cls(
+            list(sounds),
+            {
+                phrase: sound.index if sound and sound.index in taught else NO_SOUND
+                for phrase, sound in known_phrases(sounds).items()
+            },
+        )
+
+
+def known_phrases(sounds: Mapping[str, Sound]) -> dict[str, Sound | None]:
     """Every phrase that captions are made of, with the sound that it names."""
     named = {
         phrase: sound
-        for sound in load_sounds().values()
+        for sound in sounds.values()
         for phrasing in sound.phrasings
         for phrase in phrasing
     }

@@ -11,10 +11,10 @@ from edge_aac.frontend import Floats
 
 BLANK = 0  # an empty slot; in `follows` it also stands for a caption's start and end
 NO_SOUND = -1
+DOUBT = 0.01  # no sound score counts as nearer to 0 or 1 than this
 
 _BEAM = 6
 _MIN_LOG_PROB = -7.0  # a slot's less likely tokens are not tried
-_DOUBT = 0.01  # no sound score counts as nearer to 0 or 1 than this
 
 Tokens = tuple[int, ...]
 
@@ -41,6 +41,9 @@ class Lexicon:
         sound = self.sounds[token]
         return sound == NO_SOUND or all(self.sounds[earlier] != sound for earlier in prefix)
 
+    def is_whole(self, prefix: Tokens) -> bool:
+        return not prefix or self.allows(prefix, BLANK)
+
     def decode(
         self, token_ids: NDArray[np.int32], log_probs: Floats, clip_scores: Floats
     ) -> tuple[Tokens, float]:
@@ -64,13 +67,13 @@ class Lexicon:
                         paths = grown.setdefault((*prefix, token), [0.0, 0.0])
                         paths[1] += (after_blank + after_token) * chance * boost
             beam = self._prune(grown)
-        best = max(filter(self._is_whole, beam), key=lambda prefix: sum(beam[prefix]))
+        best = max(filter(self.is_whole, beam), key=lambda prefix: sum(beam[prefix]))
         return best, sum(beam[best]) / math.prod(self._boost(token, clip_scores) for token in best)
 
     def _boost(self, token: int, clip_scores: Floats) -> float:
         """The slots alone can leave out a sound that the sound scores are sure of."""
         sound = self.sounds[token]
-        score = 0.5 if sound == NO_SOUND else min(max(clip_scores.item(sound), _DOUBT), 1 - _DOUBT)
+        score = 0.5 if sound == NO_SOUND else min(max(clip_scores.item(sound), DOUBT), 1 - DOUBT)
         return math.exp(self.token_bonus + self.sound_weight * math.log(score / (1 - score)))
 
     def _prune(self, beam: dict[Tokens, list[float]]) -> dict[Tokens, list[float]]:
@@ -78,11 +81,8 @@ class Lexicon:
         if len(beam) <= _BEAM:
             return beam
         ranked = sorted(beam, key=lambda prefix: sum(beam[prefix]), reverse=True)
-        kept = [*ranked[:_BEAM], next(filter(self._is_whole, ranked))]
+        kept = [*ranked[:_BEAM], next(filter(self.is_whole, ranked))]
         return {prefix: beam[prefix] for prefix in kept}
-
-    def _is_whole(self, prefix: Tokens) -> bool:
-        return not prefix or self.allows(prefix, BLANK)
 
     @cached_property
     def _follows(self) -> list[frozenset[int]]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from edge_aac.distill.shards import Shards
+from edge_aac.distill.feed import Feed
 from edge_aac.distill.student import Student
 from edge_aac.distill.weights import Saved, new_student
 from edge_aac.export.integer import to_integer_kernels
@@ -31,7 +31,7 @@ def export_graphs(student: Student, level: Level) -> dict[str, onnx.ModelProto]:
     return {"cpu": model, "gpu": model}
 
 
-def export_model(source: Saved, name: str, licence: str, validation: Shards, folder: Path) -> Model:
+def export_model(source: Saved, name: str, licence: str, validation: Feed, folder: Path) -> Model:
     """Nothing is written unless every graph agrees with torch on validation audio."""
     description, student = source.description(), load_compressed(source.folder).cpu()
     level = description["level"]

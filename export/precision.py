@@ -28,6 +28,7 @@ def store_int8(model: onnx.ModelProto) -> onnx.ModelProto:
 def store_float16(model: onnx.ModelProto) -> onnx.ModelProto:
     """Inputs and outputs stay float32, and so do the norms, whose sums can overflow."""
     half: onnx.ModelProto = convert_to_f16(model, op_block_list=["LayerNormalization"])
+    half.graph.value_info.sort(key=lambda value: value.name)  # the order varies from run to run
     return half
 
 

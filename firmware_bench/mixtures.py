@@ -1,16 +1,14 @@
 """Whether captions are true to test mixtures, whose references say exactly what is in them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from edge_aac.distill.sounds import Sound
-from edge_aac.distill.tokenizer import split_caption
+from edge_aac.distill.sounds import Sound, load_sounds
+from edge_aac.distill.tokenizer import Splitter, plain_caption
 from edge_aac.distill.wording import REFERENCES, SEQUENCE_LINKS, known_phrases
 from edge_aac.firmware_bench.datasets import DataSet
 
 _SAME_GROUP = "and"  # after a sequence, every other link brings in the background
-_PUNCTUATION = re.compile(r"[.,;:!?]")
 
 
 @dataclass(frozen=True)
@@ -34,9 +32,10 @@ class _Statement:
 
 def mixture_outcomes(data: DataSet, captions: Sequence[str]) -> dict[str, list[bool]]:
     """Nothing for people's references: they leave sounds out, so an absence proves nothing."""
-    phrases, truths = known_phrases(), []
+    phrases, truths = known_phrases(load_sounds()), []
+    split = Splitter(phrases)
     for clip in data.clips:
-        truth, *others = references = [_read(text, phrases) for text in clip.truth]
+        truth, *others = references = [_read(text, split, phrases) for text in clip.truth]
         if (
             len(references) != REFERENCES
             or not all(reference.is_known for reference in references)
@@ -44,7 +43,9 @@ def mixture_outcomes(data: DataSet, captions: Sequence[str]) -> dict[str, list[b
         ):
             return {}
         truths.append(truth)
-    cases = [(truth, _read(text, phrases)) for truth, text in zip(truths, captions, strict=True)]
+    cases = [
+        (truth, _read(text, split, phrases)) for truth, text in zip(truths, captions, strict=True)
+    ]
     pairs = [
         (truth.pair, said, said.turns.keys() >= {*truth.pair})
         for truth, said in cases
@@ -59,8 +60,8 @@ def mixture_outcomes(data: DataSet, captions: Sequence[str]) -> dict[str, list[b
     }
 
 
-def _read(caption: str, phrases: dict[str, Sound | None]) -> _Statement:
-    pieces = split_caption(_PUNCTUATION.sub(" ", caption.lower()))
+def _read(caption: str, split: Splitter, phrases: dict[str, Sound | None]) -> _Statement:
+    pieces = split(plain_caption(caption))
     known = [piece for piece in pieces if piece in phrases]
     turns: dict[str, int] = {}
     foreground, turn, is_behind = [], 0, False

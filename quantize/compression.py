@@ -6,9 +6,9 @@ from pathlib import Path
 import torch
 
 from edge_aac.distill import group
+from edge_aac.distill.feed import Feed
 from edge_aac.distill.recipe import QuantizePlan
 from edge_aac.distill.settings import Schedule
-from edge_aac.distill.shards import Shards
 from edge_aac.distill.student import Student
 from edge_aac.distill.supply import Supply
 from edge_aac.distill.targets import to_tensor
@@ -36,10 +36,11 @@ def recovery_schedule(level: Level, plan: QuantizePlan) -> Schedule | None:
 def compress(
     student: Saved, level: Level, plan: QuantizePlan, supply: Supply, job: Job, result: Saved
 ) -> None:
-    """Calibration and recovery use training mixtures; `plan.max_drop` is judged on validation."""
+    """Calibration and recovery use training audio; `plan.max_drop` is judged on validation."""
     original = fold_batch_norms(load_student(student.folder))
     compressed, frontend = copy.deepcopy(original), original.shape.frontend
-    calibration = supply.mels("train", frontend, plan.calibration) if is_int8(level) else None
+    decks = [deck.cut(plan.calibration) for deck in supply.decks("train", plan.calibration)]
+    calibration = supply.feed(decks, frontend) if is_int8(level) else None
     with group.alone():
         if level == "int4":
             round_to_int4(compressed)
@@ -48,8 +49,8 @@ def compress(
         if calibration:
             simulate_int8(compressed, (to_tensor(records["mel"]) for records in calibration))
     if schedule := recovery_schedule(level, plan):
-        mixtures = supply.mels("train", frontend, supply.plan.lessons)
-        recover(compressed, original, mixtures, schedule, job)
+        feed = supply.feed(supply.decks("train", supply.plan.lessons), frontend)
+        recover(compressed, original, feed, schedule, job)
     validation = supply.validation(frontend) if is_int8(level) else None
 
     def write() -> None:
@@ -63,7 +64,7 @@ def compress(
 
 
 def _review_layers(
-    rounded: Student, original: Student, validation: Shards, plan: QuantizePlan, folder: Path
+    rounded: Student, original: Student, validation: Feed, plan: QuantizePlan, folder: Path
 ) -> list[str]:
     """Write what rounding costs in each layer, and return those that are kept in float."""
     # Against its own float weights, so that what pruning cost is not blamed on rounding.

@@ -6,8 +6,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from edge_aac.distill.distillation import sample_captions
+from edge_aac.distill.feed import Feed
 from edge_aac.distill.settings import Schedule
-from edge_aac.distill.shards import Shards
 from edge_aac.distill.student import Prediction, Student
 from edge_aac.distill.targets import sound_losses, to_tensor
 from edge_aac.distill.training import Losses, train
@@ -21,9 +21,7 @@ def token_divergence(prediction: Prediction, target: Prediction) -> Tensor:
     return F.kl_div(found, wanted, reduction="batchmean", log_target=True)
 
 
-def recover(
-    rounded: Student, original: Student, mixtures: Shards, schedule: Schedule, job: Job
-) -> None:
+def recover(rounded: Student, original: Student, feed: Feed, schedule: Schedule, job: Job) -> None:
     """Train `rounded` in place. Weights that start at zero, as pruned ones do, stay there."""
     kept = [(layer.weight, layer.weight != 0) for layer in weight_layers(rounded).values()]
 
@@ -35,8 +33,8 @@ def recover(
 
     def losses(rng: Generator) -> Losses:
         constrain()
-        index, rows = mixtures.choose(rng, schedule.batch_size)
-        mel = to_tensor(mixtures[index][rows]["mel"])
+        batch, _ = feed.draw(rng, schedule.batch_size)
+        mel = to_tensor(batch["mel"])
         with torch.no_grad():
             target = original(mel)
         prediction = rounded(mel)
@@ -48,7 +46,5 @@ def recover(
         }
 
     # Mixed precision would add a rounding that the deployed graph does not have.
-    train(
-        rounded, losses, lambda: sample_captions(rounded, mixtures), schedule, job, autocast=False
-    )
+    train(rounded, losses, lambda: sample_captions(rounded, feed), schedule, job, autocast=False)
     constrain()

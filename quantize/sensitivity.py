@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import torch
 
+from edge_aac.distill.feed import Feed
 from edge_aac.distill.progress import progress
-from edge_aac.distill.shards import Shards
-from edge_aac.distill.student import Student
+from edge_aac.distill.student import Student, read_captions
 from edge_aac.distill.targets import to_tensor
+from edge_aac.distill.tuning import caption_quality
 from edge_aac.errors import EdgeAacError
-from edge_aac.firmware_bench.metrics import score
 from edge_aac.quantize.recovery import token_divergence
 from edge_aac.quantize.simulation import keep_in_float, weight_layers
 
@@ -26,16 +26,16 @@ class LayerCost:
 
 
 @torch.inference_mode()
-def rank_layers(rounded: Student, original: Student, validation: Shards) -> list[LayerCost]:
-    """The most harmful layer first, on one shard of validation mixtures."""
-    mel = to_tensor(validation[0]["mel"])
+def rank_layers(rounded: Student, original: Student, validation: Feed) -> list[LayerCost]:
+    """The most harmful layer first, on one shard of validation audio."""
+    mel = to_tensor(validation.first()["mel"])
     target = original(mel)
-    captions = original.read(target)
+    captions = read_captions(target, original.lexicon)
     layers, costs = weight_layers(rounded), []
     for name in progress(layers, "sensitivity", len(layers)):
         keep_in_float(rounded, set(layers) - {name})
         prediction = rounded(mel)
-        pairs = zip(rounded.read(prediction), captions, strict=True)
+        pairs = zip(read_captions(prediction, rounded.lexicon), captions, strict=True)
         changed = sum(new != old for new, old in pairs) / len(captions)
         divergence = token_divergence(prediction, target).item()
         costs.append(LayerCost(name, layers[name].weight.numel(), divergence, changed))
@@ -44,7 +44,7 @@ def rank_layers(rounded: Student, original: Student, validation: Shards) -> list
 
 
 def spare_layers(
-    rounded: Student, original: Student, validation: Shards, ranking: Sequence[str], max_drop: float
+    rounded: Student, original: Student, validation: Feed, ranking: Sequence[str], max_drop: float
 ) -> list[str]:
     """Keep the shortest start of `ranking` in float that loses at most `max_drop`."""
     floor = (1 - max_drop) * validation_quality(original, validation)
@@ -56,14 +56,12 @@ def spare_layers(
 
 
 @torch.inference_mode()
-def validation_quality(student: Student, validation: Shards) -> float:
-    """Estimated SPIDEr-FL on the validation mixtures that hold a sound."""
-    candidates, references = [], []
+def validation_quality(student: Student, validation: Feed) -> float:
+    captions, references = [], []
     for records in validation:
-        heard = records[records["caption"] != ""]
-        candidates += student.read(student(to_tensor(heard["mel"])))
-        references += heard[["caption", "usual_caption"]].tolist()
-    return score(candidates, references).corpus["spider_fl_est"]
+        captions += read_captions(student(to_tensor(records["mel"])), student.lexicon)
+        references += records["captions"].tolist()
+    return caption_quality(captions, references)
 
 
 def format_ranking(costs: Sequence[LayerCost], in_float: Sequence[str]) -> str:

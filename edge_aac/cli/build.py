@@ -5,9 +5,9 @@ from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from edge_aac.cli.data_options import Data, ExcludeLicences, OnlyLicences
 from edge_aac.cli.stage_options import (
     DEFAULT_OUT,
-    Data,
     Levels,
     MaxDrop,
     Out,
@@ -23,33 +23,52 @@ if TYPE_CHECKING:
 
 
 def build(
-    recipe: RecipeName, data: Data = None, out: Out = DEFAULT_OUT, teacher: Teacher = None
+    recipe: RecipeName,
+    data: Data = None,
+    exclude: ExcludeLicences = None,
+    only: OnlyLicences = None,
+    out: Out = DEFAULT_OUT,
+    teacher: Teacher = None,
 ) -> None:
     """Train, quantize and export a recipe's models, going on from where it last stopped."""
 
     def stage(run: "Build") -> Iterator[Path]:
-        yield run.teacher()
+        if run.tutor.has_network:
+            yield run.teacher()
         yield from (run.model(*variant) for variant in run.variants())
         yield run.supply.test_set()
 
-    run_stage(stage, recipe, data, out, teacher)
+    run_stage(stage, recipe, data, (exclude, only), out, teacher)
 
 
-def train_teacher(recipe: RecipeName, data: Data = None, out: Out = DEFAULT_OUT) -> None:
+def train_teacher(
+    recipe: RecipeName,
+    data: Data = None,
+    exclude: ExcludeLicences = None,
+    only: OnlyLicences = None,
+    out: Out = DEFAULT_OUT,
+) -> None:
     """Train a recipe's teacher."""
-    run_stage(lambda run: [run.teacher()], recipe, data, out)
+    run_stage(lambda run: [run.teacher()], recipe, data, (exclude, only), out)
 
 
 def distill(
     recipe: RecipeName,
     data: Data = None,
+    exclude: ExcludeLicences = None,
+    only: OnlyLicences = None,
     out: Out = DEFAULT_OUT,
     teacher: Teacher = None,
     students: Students = None,
 ) -> None:
     """Distil a recipe's students from its teacher."""
     run_stage(
-        lambda run: map(run.student, students or run.recipe.students), recipe, data, out, teacher
+        lambda run: map(run.student, students or run.recipe.students),
+        recipe,
+        data,
+        (exclude, only),
+        out,
+        teacher,
     )
 
 
@@ -57,6 +76,8 @@ def _level_command(stage: str, summary: str) -> Callable[..., None]:
     def command(
         recipe: RecipeName,
         data: Data = None,
+        exclude: ExcludeLicences = None,
+        only: OnlyLicences = None,
         out: Out = DEFAULT_OUT,
         teacher: Teacher = None,
         students: Students = None,
@@ -68,6 +89,7 @@ def _level_command(stage: str, summary: str) -> Callable[..., None]:
             lambda run: starmap(getattr(run, stage), run.variants(students or (), chosen)),
             recipe,
             data,
+            (exclude, only),
             out,
             teacher,
             max_drop,

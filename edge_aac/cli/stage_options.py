@@ -17,15 +17,20 @@ if TYPE_CHECKING:
 DEFAULT_OUT = Path("runs")
 
 RecipeName = Annotated[
-    str, typer.Argument(metavar="RECIPE", help="A TOML file, or a bundled recipe: sounds or smoke.")
-]
-Data = Annotated[
-    Path | None, typer.Option(exists=True, file_okay=False, help="A folder with labels.csv.")
+    str,
+    typer.Argument(
+        metavar="RECIPE",
+        help="A TOML file, or a bundled recipe: fine-tune, clotho, audiocaps, sounds or smoke.",
+    ),
 ]
 Out = Annotated[Path, typer.Option(file_okay=False, help="Folder for results and caches.")]
 Teacher = Annotated[
     Path | None,
-    typer.Option(exists=True, file_okay=False, help="A trained teacher, in place of the recipe's."),
+    typer.Option(
+        exists=True,
+        help="In place of the recipe's: a trained teacher's folder, or a table of the captions"
+        " of any other captioner.",
+    ),
 ]
 Students = Annotated[
     list[str] | None,
@@ -42,7 +47,7 @@ MaxDrop = Annotated[
         min=0,
         max=0.99,
         help="Keep layers in float until INT8 loses at most this share (0.01 is 1%) of the"
-        " estimated SPIDEr-FL on validation mixtures.",
+        " estimated SPIDEr-FL on validation audio.",
     ),
 ]
 
@@ -50,7 +55,8 @@ MaxDrop = Annotated[
 def run_stage(
     stage: Callable[["Build"], Iterable[Path]],
     recipe: str,
-    data: Path | None,
+    data: list[str] | None,
+    licences: tuple[list[str] | None, list[str] | None],
     out: Path,
     teacher: Path | None = None,
     max_drop: float | None = None,
@@ -61,13 +67,14 @@ def run_stage(
         with needs_extra("train"):
             from edge_aac.distill.recipe import read_recipe
 
-            plan = read_recipe(recipe, max_drop)  # before torch, so that a slip shows at once
+            # Before torch, so that a slip shows at once.
+            plan = read_recipe(recipe, max_drop, *(patterns or () for patterns in licences))
             from edge_aac.distill import group
             from edge_aac.distill.stages import Build
             from edge_aac.distill.workspace import Workspace
 
         with group.together(), Workspace(out).claimed():
-            for folder in stage(Build(plan, data, out, teacher)):
+            for folder in stage(Build(plan, data or (), out, teacher)):
                 if group.rank() == 0:
                     print(folder, file=results, flush=True)
 

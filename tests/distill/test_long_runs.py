@@ -72,7 +72,11 @@ def test_two_processes_build_one_model_and_one_of_them_reports(built):
     ("old", "new", "redone"),
     [
         ("steps = 7", "steps = 8", set()),
-        ("validation = 100", "validation = 101", {"sensitivity"}),
+        (
+            "validation = 100",
+            "validation = 129",
+            {"mixtures, features", "mixtures, mel", "lessons", "sensitivity"},
+        ),
         ("steps = 2", "steps = 1", {"tiny-int8", "sensitivity"}),
         ("steps = 4", "steps = 5", {"tiny", "tiny-int8", "sensitivity"}),
         ("steps = 3", "steps = 2", {"teacher", "lessons", "tiny", "tiny-int8", "sensitivity"}),
@@ -81,6 +85,6 @@ def test_two_processes_build_one_model_and_one_of_them_reports(built):
 def test_a_changed_setting_redoes_only_what_depends_on_it(built, capsys, old, new, redone):
     folder, _ = built
     (folder / "changed.toml").write_text((folder / "tiny.toml").read_text().replace(old, new))
-    Build(read_recipe(str(folder / "changed.toml")), None, folder).quantized("tiny", "int8")
+    Build(read_recipe(str(folder / "changed.toml")), [], folder).quantized("tiny", "int8")
     lines = capsys.readouterr().err.splitlines()
     assert {line.partition(":")[0] for line in lines if " taken" in line} == redone

@@ -4,9 +4,9 @@ import pytest
 from edge_aac.distill.mixer import Mixer
 from edge_aac.distill.signals import band, filtered
 from edge_aac.distill.sounds import load_sounds
-from edge_aac.distill.synthesis import SYNTHESISERS
-from edge_aac.distill.tokenizer import build_lexicon, encode, split_caption
-from edge_aac.distill.wording import Event, describe, known_phrases
+from edge_aac.distill.synthesis import SYNTHESISERS, Dials
+from edge_aac.distill.tokenizer import Encoder, Splitter, build_vocabulary
+from edge_aac.distill.wording import Event, Glossary, describe, known_phrases
 from edge_aac.frontend import SAMPLE_RATE, STEP_SECONDS, level_db
 
 
@@ -47,7 +47,8 @@ def test_only_silence_and_faint_noise_have_no_caption(mixtures):
 
 
 def test_captions_name_each_sound_once_and_their_order_is_true(mixtures):
-    phrases, sequences = known_phrases(), 0
+    phrases, sequences = known_phrases(load_sounds()), 0
+    split_caption = Splitter(phrases)
     for mixture in mixtures:
         events = {found.sound.name: found for found in mixture.events}
         over, named = [], []
@@ -64,19 +65,22 @@ def test_captions_name_each_sound_once_and_their_order_is_true(mixtures):
 
 def test_captions_survive_the_lexicon(mixtures):
     captions = [mixture.caption for mixture in mixtures]
-    lexicon = build_lexicon(captions)
-    assert [lexicon.text(tuple(tokens)) for tokens in encode(lexicon, captions)] == captions
+    lexicon = build_vocabulary(captions, Glossary.of(load_sounds(), ()).phrases).lexicon
+    assert [lexicon.text(tuple(tokens)) for tokens in Encoder(lexicon)(captions)] == captions
 
 
 @pytest.mark.parametrize(
     ("events", "caption"),
     [
-        ([event("dog_barking", 0, 5, bursts=4)], "a dog barks several times"),
+        ([event("cat_meowing", 0, 5, bursts=4)], "a cat meows several times"),
         (
             [event("man_speaking", 3, 5), event("dog_barking", 0, 2)],
-            "a dog barks followed by a man speaking",
+            "a dog is barking followed by a man speaking",
         ),
-        ([event("dog_barking", 0, 4), event("man_speaking", 3, 5)], "a man speaks and a dog barks"),
+        (
+            [event("dog_barking", 0, 4), event("man_speaking", 3, 5)],
+            "a man speaks and a dog is barking",
+        ),
         (
             [event("cat_meowing", 1, 2), event("wind", 0, 5, level_db=-15, background=True)],
             "a cat meows with wind blowing in the background",
@@ -95,6 +99,14 @@ def test_every_synthesiser_fits_its_time_and_is_heard(name):
         assert len(samples) == length or load_sounds()[name].kind != "steady"
         assert np.isfinite(samples).all()
         assert samples.std() > 1e-3
+
+
+def test_held_out_synthesis_takes_settings_that_training_never_does():
+    rng = np.random.default_rng(0)
+    taught, held_out = (Dials(rng, is_held).uniform(10, 20, 2_000) for is_held in (False, True))
+    assert 10 <= held_out.min() < taught.min() < 11
+    assert 19 < taught.max() < held_out.max() <= 20
+    assert not ((taught.min() <= held_out) & (held_out <= taught.max())).any()
 
 
 def test_a_carbon_monoxide_alarm_gives_four_pulses():

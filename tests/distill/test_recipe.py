@@ -24,4 +24,4 @@ def test_a_slip_is_named(tmp_path, old, new, cause):
 
 def test_an_unknown_name_lists_the_bundled_recipes():
     with pytest.raises(EdgeAacError, match="smoke, sounds"):
-        read_recipe("clotho")
+        read_recipe("macs")

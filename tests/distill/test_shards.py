@@ -12,9 +12,3 @@ def test_clips_of_short_shards_are_chosen_with_the_same_weight(tmp_path):
         assert len(set(rows)) == min(8, sizes[index])
         weights[index][rows] += 1 / len(rows)
     np.testing.assert_allclose(np.concatenate(weights), 12_000 / sum(sizes), rtol=0.15)
-
-
-def test_texts_are_read_a_shard_at_a_time(tmp_path):
-    shards = Shards.fill(tmp_path, 2, lambda index: {"caption": [f"clip {index}"]}, "texts")
-    max(tmp_path.iterdir()).unlink()
-    assert next(shards.texts("caption")) == "clip 0"

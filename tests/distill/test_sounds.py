@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from edge_aac.distill.sounds import load_sounds, sound_for
-from edge_aac.distill.tokenizer import split_caption
+from edge_aac.distill.tokenizer import Splitter
 from edge_aac.tables import read_rows
 
 ALERTS = (
@@ -25,7 +25,8 @@ def test_each_phrase_and_label_means_one_sound():
     assert [text for text, count in phrases.items() if count > 1] == []
     assert [text for text, count in labels.items() if count > 1] == []
     assert all(len(sound.phrasings) >= 2 for sound in sounds)
-    assert all(split_caption(phrase) == [phrase] for phrase in phrases)
+    split = Splitter(phrases)
+    assert all(split(phrase) == [phrase] for phrase in phrases)
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_the_teacher_takes_audio_longer_than_a_window(smoke_build):
 
 def test_a_finished_build_redoes_nothing(smoke_build):
     before = cached_files(smoke_build)
-    build = Build(read_recipe("smoke"), None, smoke_build)
+    build = Build(read_recipe("smoke"), [], smoke_build)
     assert len([build.model(*variant) for variant in build.variants()]) == 6
     assert cached_files(smoke_build) == before
 
@@ -52,7 +52,7 @@ def test_a_finished_build_redoes_nothing(smoke_build):
 def test_a_changed_setting_redoes_only_the_stages_after_it(smoke_build):
     before = cached_files(smoke_build)
     recipe = read_recipe("smoke").model_copy(update={"licence": "MIT"})
-    Build(recipe, None, smoke_build).model("smoke", "fp32")
+    Build(recipe, [], smoke_build).model("smoke", "fp32")
     after = cached_files(smoke_build)
     assert before.items() < after.items()
     assert {path.parent.name.split("-")[0] for path in after.keys() - before.keys()} == {
@@ -63,7 +63,7 @@ def test_a_changed_setting_redoes_only_the_stages_after_it(smoke_build):
 
 def test_a_recipe_for_recordings_asks_for_them(tmp_path):
     with pytest.raises(EdgeAacError, match="--data"):
-        Build(read_recipe("sounds"), None, tmp_path)
+        Build(read_recipe("sounds"), [], tmp_path)
 
 
 def test_a_teacher_of_other_sounds_is_refused(smoke_build, tmp_path):
@@ -71,4 +71,4 @@ def test_a_teacher_of_other_sounds_is_refused(smoke_build, tmp_path):
     description["labels"].reverse()
     (tmp_path / "teacher.json").write_text(json.dumps(description))
     with pytest.raises(EdgeAacError, match="other sounds"):
-        Build(read_recipe("smoke"), None, tmp_path, teacher=tmp_path).student("smoke")
+        Build(read_recipe("smoke"), [], tmp_path, teacher=tmp_path).student("smoke")

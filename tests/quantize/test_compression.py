@@ -18,7 +18,7 @@ def original(smoke_build):
 
 @pytest.fixture
 def validation(smoke_build, original):
-    return Build(read_recipe("smoke"), None, smoke_build).supply.validation(original.shape.frontend)
+    return Build(read_recipe("smoke"), [], smoke_build).supply.validation(original.shape.frontend)
 
 
 def block_weights(smoke_build, name):

@@ -18,7 +18,7 @@ from edge_aac.distill.settings import TeacherShape  # noqa: E402
 from edge_aac.distill.sounds import load_sounds  # noqa: E402
 from edge_aac.distill.teacher import Teacher  # noqa: E402
 from edge_aac.distill.teacher_captioner import TeacherCaptioner  # noqa: E402
-from edge_aac.distill.tokenizer import build_lexicon  # noqa: E402
+from edge_aac.distill.tokenizer import build_vocabulary  # noqa: E402
 from edge_aac.distill.weights import Saved  # noqa: E402
 from edge_aac.errors import EdgeAacError  # noqa: E402
 from edge_aac.frontend import SAMPLE_RATE, STEP_SAMPLES, FrontEnd, count_steps  # noqa: E402
@@ -195,7 +195,7 @@ def test_a_teacher_captions_with_it(saved, tmp_path, family):
     shape = TeacherShape(encoder=str(saved[family][0]), layers=LAYERS[family], **sizes)
     sounds = load_sounds()
     phrase = sounds["rain"].phrasings[0][0]
-    teacher = Teacher(shape, build_lexicon([phrase]), list(sounds), WIDTHS[family])
+    teacher = Teacher(shape, build_vocabulary([phrase], {phrase: 0}), list(sounds), WIDTHS[family])
     Saved(tmp_path, "teacher").write(teacher)
     text, scores = TeacherCaptioner(tmp_path).caption(noise(22))
     assert text == phrase and scores.shape == (len(sounds),)
