@@ -147,7 +147,7 @@ def _hooves(rng: Generator, length: int, draw: Draw) -> Floats:
 
 _MOTORS = ("blender", "drill", "vacuum_cleaner", "washing_machine", "dishwasher", "shaver")
 _HANDLED = ("cutlery", "cupboard", "drawer", "can_opening", "mouse_click", "chopping", "thud")
-_WATER = ("water_pouring", "water_bubbling", "water_running", "toilet_flush", "stream")
+_WATER = ("water_pouring", "water_bubbling", "stream")  # not a faucet, which is an alert
 
 VARIATIONS = (
     Variation("people_talking", ("man_speaking", "woman_speaking"), _crowd),
