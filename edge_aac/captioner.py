@@ -1,6 +1,5 @@
 """The Python API: audio in, captions out."""
 
-import math
 import os
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
@@ -14,10 +13,11 @@ from edge_aac.audio import array_blocks, file_blocks
 from edge_aac.backends import Backend, Outputs, open_backend
 from edge_aac.caption import Caption
 from edge_aac.errors import EdgeAacError
-from edge_aac.frontend import STEP_SAMPLES, Floats, level_db
+from edge_aac.frontend import Floats, level_db
 from edge_aac.model import Model
 from edge_aac.parallel import map_on_threads
 from edge_aac.segment import Reading, Segment
+from edge_aac.silence import is_silent, step_levels
 from edge_aac.summary import summarize
 from edge_aac.timeline import follow_sounds, join_neighbours
 from edge_aac.windows import Window, cut_windows
@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     from edge_aac.live.stream import Stream
 
 Source = str | os.PathLike[str] | ArrayLike
-
-GATE_DB = -75.0  # a window that never gets this loud is silence, and skips the network
 
 
 class Captioner:
@@ -103,8 +101,8 @@ class Captioner:
 
     def hear(self, window: Window) -> Segment:
         """One pass over a window."""
-        level = _quick_level_db(window.samples)
-        if level < GATE_DB and _is_silent(window.samples):
+        level = level_db(window.samples)
+        if is_silent(chain([level], step_levels(window.samples))):  # the first usually decides
             return Segment(window.start, window.end, level, self._silence)
         outputs = self.backend.run(self.frontend(window.samples))
         return Segment(window.start, window.end, level, self.decode(outputs), outputs.step_scores)
@@ -152,16 +150,3 @@ def _until_fault(blocks: Iterator[Floats], faults: list[EdgeAacError]) -> Iterat
         yield from blocks
     except EdgeAacError as error:
         faults.append(error)
-
-
-def _quick_level_db(samples: Floats) -> float:
-    """`level_db` without its copies, unless a DC offset leaves too few digits for that."""
-    power = float(np.dot(samples, samples)) / len(samples)
-    variance = power - (float(np.einsum("i->", samples)) / len(samples)) ** 2
-    return 10 * math.log10(variance) if variance > max(power / 100, 1e-10) else level_db(samples)
-
-
-def _is_silent(samples: Floats) -> bool:
-    """Step by step, since one faint knock adds little to a long window's level."""
-    starts = range(0, len(samples), STEP_SAMPLES)
-    return all(_quick_level_db(samples[start:][:STEP_SAMPLES]) < GATE_DB for start in starts)

@@ -1,5 +1,6 @@
 """The log-mel front end, shared by training and inference."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,8 +26,15 @@ _POWER_FLOOR = 1e-8
 
 def level_db(samples: Floats) -> float:
     """RMS level in dBFS, leaving out any DC offset."""
-    variance = float(samples.var()) if len(samples) else 0.0
-    return float(10 * np.log10(max(variance, 10 ** (SILENCE_DB / 10))))
+    values = samples.ravel()
+    if not len(values):
+        return SILENCE_DB
+    # Two sums make no copies, as `var` does; but under a large offset they keep too few digits.
+    power = float(np.dot(values, values)) / len(values)
+    variance = power - (float(np.einsum("i->", values)) / len(values)) ** 2
+    if variance < power / 100:
+        variance = float(values.var())
+    return 10 * math.log10(max(variance, 10 ** (SILENCE_DB / 10)))
 
 
 def count_steps(sample_count: int) -> int:

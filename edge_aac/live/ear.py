@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from edge_aac.audio import LiveConverter
 from edge_aac.backends import Outputs
-from edge_aac.captioner import GATE_DB, Captioner
-from edge_aac.frontend import MIN_STEPS, SAMPLE_RATE, STEP_SAMPLES, Floats, level_db
+from edge_aac.captioner import Captioner
+from edge_aac.frontend import MIN_STEPS, STEP_SAMPLES, Floats, level_db
+from edge_aac.silence import is_silent
 from edge_aac.windows import Window
 
-HOP = 2 * STEP_SAMPLES
-HOP_SECONDS = HOP / SAMPLE_RATE  # 0.32
+HOP = 2 * STEP_SAMPLES  # 0.32 s
 WINDOW_HOPS = 8  # 2.56 s
 WINDOW = WINDOW_HOPS * HOP
 
@@ -64,7 +64,7 @@ class Ear:
         captioner, samples = self._captioner, np.concatenate(self._hops)
         window = Window(self.position - len(samples), samples)
         steady = max(self._levels) - min(self._levels) < _STEADY_DB
-        if max(self._levels) < GATE_DB:
+        if is_silent(self._levels):
             nothing = np.zeros(len(captioner.model.info.labels), np.float32)
             return Moment(window, steady, nothing, None)
         outputs = captioner.backend.run(captioner.frontend(samples))

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge_aac.audio import file_blocks
-from edge_aac.captioner import GATE_DB, Captioner
+from edge_aac.captioner import Captioner
 from edge_aac.errors import EdgeAacError
-from edge_aac.frontend import SAMPLE_RATE, STEP_SAMPLES, Floats, level_db
+from edge_aac.frontend import SAMPLE_RATE, STEP_SAMPLES, Floats
 from edge_aac.live.ear import WINDOW, Moment
 from edge_aac.live.learned import LearnedSound, model_key
 from edge_aac.live.scene import RAISE_AT, logit, sigmoid
+from edge_aac.silence import is_silent, step_levels
 
 MAX_EXAMPLE_SECONDS = 120
 
@@ -23,15 +24,14 @@ _HYSTERESIS = 0.1  # the drop in likeness that takes a score from RAISE_AT to ab
 
 def fingerprint(captioner: Captioner, samples: Floats) -> Floats | None:
     """The loudest sound in `samples`, as its embedding and then its spectrum; None for silence."""
-    steps = [samples[start:][:STEP_SAMPLES] for start in range(0, len(samples), STEP_SAMPLES)]
-    levels = np.array([level_db(step) for step in steps])
-    if levels.max() < GATE_DB:
+    levels = np.array(list(step_levels(samples)))
+    if is_silent(levels):
         return None
-    span = min(WINDOW // STEP_SAMPLES, len(steps))
+    span = min(WINDOW // STEP_SAMPLES, len(levels))
     first = int(np.convolve(10 ** (levels / 10), np.ones(span), "valid").argmax())
     levels = levels[first : first + span]
     body = first + np.flatnonzero(levels >= levels.max() - _BODY_DB)
-    mel = captioner.frontend(np.concatenate(steps[body[0] : body[-1] + 1]))
+    mel = captioner.frontend(samples[body[0] * STEP_SAMPLES : (body[-1] + 1) * STEP_SAMPLES])
     spectrum = np.log10((10 ** (4 * mel)).mean(axis=0)) / 4
     spectrum = np.maximum(spectrum, spectrum.max() - _SPECTRUM_RANGE)
     return np.concatenate([captioner.backend.run(mel).embedding, spectrum - spectrum.mean()])

@@ -52,3 +52,14 @@ def test_level_is_in_dbfs():
     sine = np.sin(np.arange(16_000) / 3).astype(np.float32)
     assert level_db(sine + 0.5) == pytest.approx(-3.01, abs=0.01)
     assert level_db(np.zeros(10, np.float32)) == -120
+    assert level_db(np.zeros(0, np.float32)) == -120
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_level_is_exact_at_any_offset_length_and_layout(seed):
+    random = np.random.default_rng(seed)
+    shape = random.choice([100, STEP_SAMPLES, 240_000]), 2
+    scale, offset = 10 ** random.uniform(-5.5, 0), 10 ** random.uniform(-6, -0.5)
+    stereo = random.normal(offset, scale, shape).astype(np.float32)
+    for samples in (stereo, stereo[:, 0]):
+        assert level_db(samples) == pytest.approx(10 * np.log10(samples.var(dtype=float)), abs=0.05)
