@@ -8,9 +8,10 @@ from edge_aac.caption import Caption
 from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import SAMPLE_RATE
 from edge_aac.live.backlog import Arrival
+from edge_aac.live.closing import closing_line
 from edge_aac.live.displays import Display
 from edge_aac.live.health import Health
-from edge_aac.live.stream import Stream, cleared
+from edge_aac.live.stream import Stream
 
 
 def read_file(path: str, channel: int | None) -> Iterator[Arrival]:
@@ -30,7 +31,7 @@ def listen(arrivals: Iterable[Arrival], stream: Stream, health: Health, display:
     except KeyboardInterrupt:
         # It may have struck in the middle of a push, so the stream cannot be flushed.
         if latest and latest.alerts:
-            display.show(cleared(latest, latest.end))
+            display.show(closing_line(latest, latest.end))
     finally:
         display.close()
 

@@ -12,6 +12,7 @@ from edge_aac.captioner import Captioner
 from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import SAMPLE_RATE, level_db
 from edge_aac.lexicon import BLANK
+from edge_aac.live.closing import closing_line
 from edge_aac.live.ear import Ear, Moment
 from edge_aac.live.learned import LearnedSound
 from edge_aac.live.likeness import Matcher
@@ -53,7 +54,7 @@ class Stream:
         moments = list(self._ear.flush())
         captions = [self._follow(moment, last=moment is moments[-1]) for moment in moments]
         if self._latest and self._latest.alerts:
-            captions.append(cleared(self._latest, to_seconds(self._ear.position)))
+            captions.append(closing_line(self._latest, to_seconds(self._ear.position)))
         self._scene, self._latest = Scene(self._info.labels, self._alerts, self._info.live), None
         return [caption for caption in captions if caption]
 
@@ -98,11 +99,6 @@ class Stream:
         lexicon = self._info.lexicon
         openings = (token for token in lexicon.follows[BLANK] if lexicon.sounds[token] == sound)
         return next((lexicon.tokens[token] for token in openings), self._name(sound))
-
-
-def cleared(latest: Caption, end: float) -> Caption:
-    """The line that ends `latest`'s alerts when there is no more input."""
-    return replace(latest, start=end, end=end, text="", confidence=0.0, sounds=(), alerts=())
 
 
 def _check_names(names: Sequence[str], labels: Sequence[str]) -> None:
