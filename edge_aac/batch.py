@@ -1,22 +1,17 @@
 """Captioning many files on all cores, in order."""
 
-import multiprocessing
 import os
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from edge_aac.caption import Caption
 from edge_aac.captioner import Captioner
 from edge_aac.errors import EdgeAacError
-from edge_aac.parallel import map_ahead, map_on_threads
+from edge_aac.parallel import map_on_threads
 
 Outcome = Caption | EdgeAacError
-Job = Callable[[str], list[Outcome]]
 
 # What is taken from a folder. A file that is named outright is tried whatever it is called.
 SUFFIXES = {
@@ -25,9 +20,6 @@ SUFFIXES = {
     *("3gp", "avi", "flv", "m2ts", "m4v", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "ogv", "ts"),
     *("webm", "wmv"),
 }
-_FILES_AHEAD = 32  # for each process, so that one long file does not leave the others idle
-
-_job: Job  # in a worker process
 
 
 def find_audio(paths: Iterable[str], report: Callable[[EdgeAacError], None]) -> Iterator[str]:
@@ -74,13 +66,15 @@ def caption_files(
         for file in files:
             yield from _outcomes(captioner, file, whole, cores)
         return
+    from edge_aac.processes import map_on_processes  # here, so that one file takes less memory
+
     # With few files, the cores that one leaves behind go to the windows of a longer one.
     job = partial(_collect, captioner, whole=whole, workers=max(2 * cores // len(files), 1))
     workers = min(cores, len(files))
     # Decoding takes the GIL several times a packet, so only processes scale; but a GPU's state
     # does not survive a fork.
     forks = captioner.backend.name == "cpu" and sys.platform == "linux"
-    for outcomes in (_map_on_processes if forks else map_on_threads)(job, files, workers):
+    for outcomes in (map_on_processes if forks else map_on_threads)(job, files, workers):
         yield from outcomes
 
 
@@ -93,34 +87,3 @@ def _outcomes(captioner: Captioner, file: str, whole: bool, workers: int) -> Ite
 
 def _collect(captioner: Captioner, file: str, whole: bool, workers: int) -> list[Outcome]:
     return list(_outcomes(captioner, file, whole, workers))
-
-
-def _map_on_processes(job: Job, files: list[str], processes: int) -> Iterator[list[Outcome]]:
-    others = set(multiprocessing.active_children())
-    fork = multiprocessing.get_context("fork")  # shares the loaded model, and costs no imports
-    with ProcessPoolExecutor(processes, fork, _start_worker, (job,)) as pool:
-        try:
-            yield from map_ahead(pool, _run_job, files, _FILES_AHEAD * processes)
-        except BrokenExecutor as error:
-            raise EdgeAacError("a worker process crashed or was killed") from error
-        except BaseException:  # Ctrl-C or a closed pipe: do not wait for the files in hand
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()
-            raise
-
-
-def _start_worker(job: Job) -> None:
-    global _job
-    _job = job
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _run_job(file: str) -> list[Outcome]:
-    return _job(file)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from edge_aac.errors import EdgeAacError
+from edge_aac.spreadsheet import guard_cell, unguard_cell
 
 MAX_ROWS = 5_000_000
 MAX_CAPTION_CHARACTERS = 1_000
@@ -28,7 +29,6 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet")
 _MAX_TITLE_LINES = 50
 _DELIMITERS = ",;\t|"
 _NOT_TEXT = re.compile("[\x00\udc80-\udcff]")  # UTF-16's zero bytes, or bytes that did not decode
-_FORMULA = re.compile(r"['\s]*[=+\-@]")
 _NUMBERED_CAPTION = re.compile(r"caption_?(?:reference_)?(\d+)")
 _LIST = re.compile(r"\[(['\"].*)?\]")
 
@@ -164,20 +164,11 @@ def write_captions(
         writer.writerow(["file_name", "caption_predicted", *numbered])
         for name, caption in candidates.items():
             padding = [""] * (width - len(others[name]))
-            writer.writerow(map(spreadsheet_text, [name, caption, *others[name], *padding]))
-
-
-def spreadsheet_text(text: str) -> str:
-    """`text` as a cell that a spreadsheet will not run as a formula; `read_rows` undoes it."""
-    return f"'{text}" if _FORMULA.match(text) else text
+            writer.writerow(map(guard_cell, [name, caption, *others[name], *padding]))
 
 
 def _tidy(cell: object) -> str:
     return str(cell).replace("\xa0", " ").strip()  # text pasted from a page has no-break spaces
-
-
-def _unguard(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def _choices(required: Sequence[Column]) -> _Choices:
@@ -229,7 +220,7 @@ def _read_csv(
         header: list[str] = []
         try:
             for number, record in enumerate(records, start + 1):
-                cells = [_unguard(_tidy(cell)) for cell in record]
+                cells = [unguard_cell(_tidy(cell)) for cell in record]
                 header = header or cells
                 if not any(cells) or cells == header:
                     continue

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, fields
 
 from edge_aac.caption import Caption
-from edge_aac.tables import spreadsheet_text
+from edge_aac.spreadsheet import guard_cell
 
 Writer = Callable[[Iterable[Caption]], Iterator[str]]  # yields whole lines, as captions arrive
 
@@ -80,6 +80,6 @@ def clock(seconds: float) -> str:
 
 def _csv_line(cells: Iterable[object]) -> str:
     line = io.StringIO()
-    guarded = (spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in cells)
+    guarded = (guard_cell(cell) if isinstance(cell, str) else cell for cell in cells)
     csv.writer(line).writerow(guarded)
     return line.getvalue()

@@ -38,6 +38,8 @@ class OnnxRuntimeBackend:
             )
         except Exception as error:  # onnxruntime's errors share no narrower class
             raise self._failure(error) from error
+        # onnxruntime keeps the file's bytes for ever, only to fall back to another provider.
+        self._session._model_bytes = None
         # A provider whose libraries fail to load is dropped with no more than a log line.
         if self._session.get_providers()[0] != _PROVIDERS[name]:
             raise EdgeAacError(
