@@ -30,11 +30,6 @@ def read_audio(path: str | os.PathLike[str]) -> Floats:
     return np.concatenate(list(file_blocks(path)))
 
 
-def convert_audio(samples: ArrayLike, sample_rate: float) -> Floats:
-    """A whole array's sound; see `array_blocks`."""
-    return np.concatenate(list(array_blocks(samples, sample_rate)))
-
-
 def file_blocks(path: str | os.PathLike[str], channel: int | None = None) -> Iterator[Floats]:
     """A file's sound in constant memory: one `channel`, counted from 1, or all of them mixed.
 

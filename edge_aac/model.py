@@ -6,11 +6,12 @@ import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any
 
 from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import STEP_SAMPLES, FrontEnd
 from edge_aac.lexicon import NO_SOUND, Lexicon
+from edge_aac.typed_json import typed
 
 FORMAT_VERSION = 1
 INFO_FILE = "model.json"
@@ -170,24 +171,6 @@ def _read_info(folder: Path) -> ModelInfo:
     except (ValueError, RecursionError) as error:
         raise EdgeAacError(f"{path}: damaged: {error}") from error
     return info
-
-
-def typed(kind: Any, value: Any, name: str) -> Any:
-    """Build a `kind` from parsed JSON; a ValueError names the field that does not fit."""
-    origin, arguments = get_origin(kind), get_args(kind)
-    if kind is Any or type(value) is kind or (kind is float and type(value) is int):
-        return value
-    if origin is list and isinstance(value, list):
-        return [
-            item if type(item) is arguments[0] else typed(arguments[0], item, name)
-            for item in value
-        ]
-    if origin is dict and isinstance(value, dict):
-        return {key: typed(arguments[1], item, f"{name}.{key}") for key, item in value.items()}
-    if hasattr(kind, "__dataclass_fields__") and isinstance(value, dict):
-        hints = get_type_hints(kind).items()
-        return kind(**{key: typed(hint, value.get(key), key) for key, hint in hints})
-    raise ValueError(f"{name} is missing or has the wrong type")
 
 
 def _check_consistent(info: ModelInfo) -> None:

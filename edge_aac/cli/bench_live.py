@@ -1,17 +1,17 @@
 """`edge-aac bench-live`: how soon, how often wrongly and at what cost does `listen` alert?"""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from edge_aac.cli.data_options import Data, ExcludeLicences, OnlyLicences
+from edge_aac.cli.model_options import ModelArgument, limit_blas_threads
 
 
 def command(
     data: Data,
-    model: Annotated[str, typer.Argument(help="A bundled model's name, or a folder.")] = "base",
+    model: ModelArgument = "base",
     alerts: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Recordings: a folder with alerts.csv.")
     ] = None,
@@ -30,7 +30,7 @@ def command(
     ),
 ) -> None:
     """Measure `listen` and `learn`: delay, false alerts, accuracy and cost."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before numpy loads
+    limit_blas_threads()
     import json
     import tempfile
 

@@ -1,15 +1,14 @@
 """`edge-aac caption`."""
 
 import io
-import os
 import sys
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import typer
 
-from edge_aac.backends import BackendName
 from edge_aac.caption import Caption
+from edge_aac.cli.model_options import BackendOption, ModelOption, limit_blas_threads
 from edge_aac.errors import EdgeAacError
 
 Format = Literal["text", "jsonl", "csv", "srt", "vtt"]
@@ -23,12 +22,11 @@ def command(
         bool, typer.Option("--whole", help="One caption a file, in place of timed ones.")
     ] = False,
     output: Annotated[Format, typer.Option("--format", help="How to print them.")] = "text",
-    model: Annotated[str, typer.Option(help="A bundled model's name, or a folder.")] = "base",
-    backend: Annotated[BackendName, typer.Option(help="Where the network runs.")] = "auto",
+    model: ModelOption = "base",
+    backend: BackendOption = "auto",
 ) -> None:
     """Say what can be heard in recordings, and when."""
-    # Before numpy loads: its own threads would only compete with ours.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    limit_blas_threads()
     from edge_aac.batch import caption_files, find_audio
     from edge_aac.captioner import Captioner
     from edge_aac.parallel import count_cores

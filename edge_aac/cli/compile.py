@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from edge_aac.cli.model_options import ModelArgument
+
 
 def command(
-    model: Annotated[str, typer.Argument(help="A bundled model's name, or a folder.")] = "base",
+    model: ModelArgument = "base",
     rebuild: Annotated[
         bool, typer.Option("--rebuild", help="Build even if a good engine is cached.")
     ] = False,

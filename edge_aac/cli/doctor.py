@@ -1,13 +1,11 @@
 """`edge-aac doctor`."""
 
-from typing import Annotated
-
 import typer
 
+from edge_aac.cli.model_options import ModelOption
 
-def command(
-    model: Annotated[str, typer.Option(help="A bundled model's name, or a folder.")] = "base",
-) -> None:
+
+def command(model: ModelOption = "base") -> None:
     """Say which back ends, sensors and microphones work here, and how to fix the rest."""
     from edge_aac.doctor import check_backends, check_microphones, check_sensors
     from edge_aac.firmware_bench.board import ThermalWatch, describe_board

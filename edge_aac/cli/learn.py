@@ -1,22 +1,11 @@
 """`edge-aac learn`."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from edge_aac.backends import BackendName
-
-SoundsFolder = Annotated[
-    Path | None,
-    typer.Option(
-        "--sounds",
-        metavar="DIR",
-        file_okay=False,
-        help="Where learned sounds are kept; by default ~/.local/share/edge-aac/sounds.",
-    ),
-]
+from edge_aac.cli.model_options import BackendOption, ModelOption, SoundsFolder
 
 
 def command(
@@ -27,8 +16,8 @@ def command(
     show: Annotated[bool, typer.Option("--list", help="List the learned sounds.")] = False,
     remove: Annotated[str | None, typer.Option(metavar="NAME", help="Forget a sound.")] = None,
     sounds: SoundsFolder = None,
-    model: Annotated[str, typer.Option(help="A bundled model's name, or a folder.")] = "base",
-    backend: Annotated[BackendName, typer.Option(help="Where the network runs.")] = "auto",
+    model: ModelOption = "base",
+    backend: BackendOption = "auto",
 ) -> None:
     """Teach `listen` one of your own sounds, from a few recordings."""
     if [name is not None, show, remove is not None].count(True) != 1 or (name and not files):

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from edge_aac.backends import BackendName
-from edge_aac.cli.learn import SoundsFolder
+from edge_aac.cli.model_options import BackendOption, ModelOption, SoundsFolder, limit_blas_threads
 from edge_aac.errors import EdgeAacError
 
 if TYPE_CHECKING:
@@ -52,11 +51,11 @@ def command(
     ] = None,
     devices: Annotated[bool, typer.Option("--devices", help="List the microphones.")] = False,
     sounds: SoundsFolder = None,
-    model: Annotated[str, typer.Option(help="A bundled model's name, or a folder.")] = "base",
-    backend: Annotated[BackendName, typer.Option(help="Where the network runs.")] = "auto",
+    model: ModelOption = "base",
+    backend: BackendOption = "auto",
 ) -> None:
     """Live captions and alerts. This is not a certified safety alarm."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before numpy loads
+    limit_blas_threads()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

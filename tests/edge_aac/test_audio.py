@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edge_aac.audio import BLOCK_SAMPLES, convert_audio, file_blocks, read_audio
+from edge_aac.audio import BLOCK_SAMPLES, array_blocks, file_blocks, read_audio
 from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import level_db
 from tests.media import encode, write_wav
@@ -166,6 +166,10 @@ def test_a_long_file_comes_in_bounded_blocks_without_seams(tmp_path):
     assert [len(block) for block in blocks] == [BLOCK_SAMPLES, BLOCK_SAMPLES, 8 * 16_000]
     error = np.concatenate(blocks) - tone("rain", 40)
     assert abs(error[100:-100]).max() < 0.01
+
+
+def convert_audio(samples, rate):
+    return np.concatenate(list(array_blocks(samples, rate)))
 
 
 def test_resampling_leaves_nothing_for_the_garbage_collector():

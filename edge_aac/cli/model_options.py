@@ -1,0 +1,29 @@
+"""What the commands that run a model have in common."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge_aac.backends import BackendName
+
+_MODEL_HELP = "A bundled model's name, or a folder."
+
+ModelArgument = Annotated[str, typer.Argument(help=_MODEL_HELP)]
+ModelOption = Annotated[str, typer.Option(help=_MODEL_HELP)]
+BackendOption = Annotated[BackendName, typer.Option(help="Where the network runs.")]
+SoundsFolder = Annotated[
+    Path | None,
+    typer.Option(
+        "--sounds",
+        metavar="DIR",
+        file_okay=False,
+        help="Where learned sounds are kept; by default ~/.local/share/edge-aac/sounds.",
+    ),
+]
+
+
+def limit_blas_threads() -> None:
+    """Call it before numpy loads. Its own threads would only compete with ours."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
