@@ -8,10 +8,11 @@ import onnx
 from edge_aac.distill.feed import Feed
 from edge_aac.distill.student import Student
 from edge_aac.distill.weights import Saved, new_student
+from edge_aac.export.counting import count_macs, count_parameters
 from edge_aac.export.integer import to_integer_kernels
 from edge_aac.export.parity import TOLERANCES, check_parity
 from edge_aac.export.precision import store_float16, store_int4, store_int8
-from edge_aac.export.tracing import count_macs, tidy, trace
+from edge_aac.export.tracing import ten_second_input, tidy, trace
 from edge_aac.model import Model, ModelInfo, write_model
 from edge_aac.quantize.compression import load_compressed
 from edge_aac.quantize.levels import Level, is_int8
@@ -44,10 +45,7 @@ def export_model(source: Saved, name: str, licence: str, validation: Feed, folde
         for mel in records["mel"][:_PARITY_CLIPS_A_SHARD]
     ]
     tolerance = TOLERANCES["int8" if is_int8(level) else level]
-    errors = {
-        target: round(check_parity(student, graph, mels, tolerance, target), 5)
-        for target, graph in graphs.items()
-    }
+    errors = check_parity(student, graphs, mels, tolerance)
     plain = fold_batch_norms(new_student(description)).cpu()
     info = ModelInfo(
         name=name,
@@ -56,12 +54,12 @@ def export_model(source: Saved, name: str, licence: str, validation: Feed, folde
         lexicon=student.lexicon,
         labels=student.labels,
         thresholds=description["thresholds"],
-        parameters=sum(weight.numel() for weight in plain.parameters()),
-        macs=count_macs(plain),
+        parameters=count_parameters(plain),
+        macs=count_macs(lambda: plain(ten_second_input(plain))),
         provenance={
             **description["provenance"],
             "float_layers": description["float_layers"],
-            "error_against_torch": errors,
+            "error_against_torch": {target: round(error, 5) for target, error in errors.items()},
         },
         licence=licence,
     )

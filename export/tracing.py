@@ -7,7 +7,6 @@ import onnx
 import onnxslim
 import torch
 from torch import Tensor, nn
-from torch.utils.flop_counter import FlopCounterMode
 
 from edge_aac.backends import OUTPUT_NAMES
 from edge_aac.distill.student import Student, best_tokens
@@ -35,7 +34,7 @@ def trace(student: Student) -> onnx.ModelProto:
         warnings.simplefilter("ignore")  # the tracer doubts every fixed width; parity is checked
         torch.onnx.export(
             Deployed(student).eval(),
-            (_ten_seconds(student),),
+            (ten_second_input(student),),
             content,  # type: ignore[arg-type]
             dynamo=False,  # the newer exporter fails on ModelOpt's quantizers
             opset_version=OPSET,
@@ -52,13 +51,6 @@ def tidy(model: onnx.ModelProto) -> onnx.ModelProto:
     return slim
 
 
-def count_macs(student: Student) -> int:
-    """Multiply-accumulates for 10 s of audio."""
-    with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        student(_ten_seconds(student))
-    return int(counter.get_total_flops()) // 2
-
-
-def _ten_seconds(student: Student) -> Tensor:
+def ten_second_input(student: Student) -> Tensor:
     frontend = student.shape.frontend
     return torch.zeros(1, count_steps(10 * SAMPLE_RATE) * frontend.frames_per_step, frontend.n_mels)

@@ -12,7 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from edge_aac.firmware_bench.rival_shapes import WIDTH, Rival, count_macs, count_parameters
+from edge_aac.export.counting import count_macs, count_parameters
+from edge_aac.firmware_bench.rival_shapes import WIDTH, Rival
 from edge_aac.firmware_bench.rivals import (
     BEAMS,
     EFFB2_MELS,

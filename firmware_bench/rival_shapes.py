@@ -3,12 +3,9 @@
 effb2-trm is from Xu et al. 2024 (arXiv 2407.14329). The other is the DCASE 2024 task 6 baseline.
 """
 
-from collections.abc import Callable
-
 import torch
 from efficientnet_pytorch import EfficientNet
 from torch import Tensor, nn
-from torch.utils.flop_counter import FlopCounterMode
 
 from edge_aac.firmware_bench.rivals import BEAMS, STEPS
 
@@ -61,16 +58,6 @@ def dcase_2024() -> Rival:
     torch.manual_seed(0)
     layer = nn.TransformerDecoderLayer(WIDTH, 8, 2048, activation="gelu", batch_first=True)
     return Rival(_ConvNeXtEncoder(), layer, 6, nn.Linear(WIDTH, 4371)).eval().requires_grad_(False)
-
-
-def count_parameters(module: nn.Module) -> int:
-    return sum(parameter.numel() for parameter in module.parameters())
-
-
-def count_macs(run: Callable[[], object]) -> int:
-    with FlopCounterMode(display=False) as counter:
-        run()
-    return int(counter.get_total_flops()) // 2
 
 
 class _EfficientNetEncoder(nn.Module):

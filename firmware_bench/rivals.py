@@ -50,13 +50,15 @@ class TorchRival(_Rival):
 
         torch.set_num_threads(threads)
         self.mels = mels
-        self._torch, self._shapes = torch, rival_shapes
+        self._torch = torch
         self._rival: rival_shapes.Rival = getattr(rival_shapes, shape)()
 
     def facts(self) -> Facts:
-        parameters = self._shapes.count_parameters(self._rival)
+        from edge_aac.export.counting import count_macs, count_parameters
+
+        parameters = count_parameters(self._rival)
         mel = self._torch.zeros(1, 1, count_frames(10), self.mels)
-        macs = self._shapes.count_macs(lambda: self._rival.search(self._rival.encoder(mel)))
+        macs = count_macs(lambda: self._rival.search(self._rival.encoder(mel)))
         return Facts("torch", 4 * parameters, parameters, macs)
 
     def encode(self, mel: Floats) -> Any:

@@ -25,6 +25,11 @@ def mels(student):
     return [student.shape.frontend(mixer.mix(i, 1 + i * 2).samples) for i in range(8)]
 
 
+def int8_graphs(student):
+    graphs = export_graphs(student, "int8")
+    return {target: graph.SerializeToString() for target, graph in graphs.items()}
+
+
 def test_the_cpu_graph_runs_every_weight_layer_on_integers(smoke_build, student):
     graph = onnx.load_from_string(Model.open(smoke_build / "models" / "smoke").graph("cpu")).graph
     operators = Counter(node.op_type for node in graph.node)
@@ -53,19 +58,18 @@ def test_files_shrink_with_their_level(smoke_build):
 
 
 @pytest.mark.parametrize("in_float", [[], ["stem.3", "blocks.1.contract"], ["stem.9"]])
-@pytest.mark.parametrize("target", ["cpu", "gpu"])
-def test_graphs_agree_with_torch_at_every_length(student, mels, target, in_float):
+def test_graphs_agree_with_torch_at_every_length(student, mels, in_float):
     keep_in_float(student, in_float)
-    graph = export_graphs(student, "int8")[target].SerializeToString()
-    assert check_parity(student, graph, mels, TOLERANCES["int8"], target) < TOLERANCES["int8"]
+    errors = check_parity(student, int8_graphs(student), mels, TOLERANCES["int8"])
+    assert list(errors) == ["cpu", "gpu"] and max(errors.values()) < TOLERANCES["int8"]
 
 
 def test_a_graph_that_disagrees_is_refused(student, mels):
-    graph = export_graphs(student, "int8")["cpu"].SerializeToString()
+    graphs = int8_graphs(student)
     with torch.no_grad():
         student.stem[3].weight.mul_(0.5)
     with pytest.raises(EdgeAacError, match="the cpu graph disagrees with torch"):
-        check_parity(student, graph, mels, TOLERANCES["int8"], "cpu")
+        check_parity(student, graphs, mels, TOLERANCES["int8"])
 
 
 def test_weights_that_would_saturate_are_refused(student):
