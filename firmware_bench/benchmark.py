@@ -1,24 +1,20 @@
 """One run of the bench: from models and data to a report."""
 
-import json
 import re
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
 
-from edge_aac.distill.sources.history import History
-from edge_aac.errors import EdgeAacError
 from edge_aac.firmware_bench import comparison, timing
 from edge_aac.firmware_bench.board import ThermalWatch, describe_board
 from edge_aac.firmware_bench.datasets import DataSet, open_data
-from edge_aac.firmware_bench.lineup import Entrant, line_up, line_up_rivals
+from edge_aac.firmware_bench.lineup import Entrant, history_of, line_up, line_up_rivals
 from edge_aac.firmware_bench.metrics import score
 from edge_aac.firmware_bench.outside import outside_captions
 from edge_aac.firmware_bench.power import caption_millijoules, find_meter
@@ -26,7 +22,6 @@ from edge_aac.firmware_bench.probe import Turn
 from edge_aac.firmware_bench.quality import Heard, judge, views
 from edge_aac.firmware_bench.report import FORMAT_VERSION, Report, Row
 from edge_aac.firmware_bench.worker import Worker
-from edge_aac.model import Model
 from edge_aac.tables import write_captions
 from edge_aac.writers import printable
 
@@ -67,7 +62,7 @@ class Benchmark:
         """Check the plan, so that a mistake in it is found before any time is spent."""
         self._plan, self._out = plan, out
         self._entrants = line_up(plan.models, plan.backends, plan.teacher)
-        history = History.of(_descriptions(self._entrants) if plan.data else ())
+        history = history_of(self._entrants) if plan.data else None
         self._data = open_data(plan.data, history, plan.exclude_licences, plan.only_licences)
         self._outside = outside_captions(self._data[0], plan.captions, plan.constant)
         if plan.encoder:
@@ -204,16 +199,6 @@ class Benchmark:
         if any((row.latency_ms.cpu_share or 1) < _MIN_CPU_SHARE for row in rows if row.latency_ms):
             causes.append("other programs took CPU time from the rows")
         return [f"Latencies on {self._board} may be too high: {cause}." for cause in causes]
-
-
-def _descriptions(entrants: Sequence[Entrant]) -> Iterator[dict[str, Any]]:
-    for entrant in entrants:
-        model = cast("partial[object]", entrant.load).args[0]  # its name or folder
-        with suppress(EdgeAacError, OSError, ValueError):  # it then fails in its own row
-            if entrant.kind == "teacher":
-                yield json.loads((model / "teacher.json").read_bytes())
-            else:
-                yield vars(Model.open(model).info)
 
 
 def _key(row: Row) -> tuple[str, str | None]:

@@ -1,15 +1,18 @@
 """Which rows a run has."""
 
+import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from edge_aac.distill.sources.history import History
 from edge_aac.errors import EdgeAacError, needs_extra
 from edge_aac.firmware_bench.report import RowKind, unused_name
 from edge_aac.firmware_bench.rivals import DCASE_MELS, EFFB2_MELS, OnnxRival, TorchRival
 from edge_aac.firmware_bench.subjects import Level, Subject, Teacher
-from edge_aac.model import bundled_models
+from edge_aac.model import Model, bundled_models
 
 TEACHER = "teacher"
 
@@ -23,6 +26,7 @@ class Entrant:
     kind: RowKind
     backend: str  # as asked for: "auto" is settled when the model loads
     load: Callable[[int], Subject]  # takes the threads; pickled, and called in the row's process
+    model: str | Path = ""  # its bundled name or its folder; a rival has neither
 
 
 def line_up(models: Sequence[str], backends: Sequence[str], teacher: bool) -> list[Entrant]:
@@ -35,9 +39,12 @@ def line_up(models: Sequence[str], backends: Sequence[str], teacher: bool) -> li
         name = model if model in bundled_models() else Path(model).resolve().name
         name = unused_name(name, [entrant.name for entrant in entrants])
         if folder := _teacher_folder(model):
-            entrants.append(Entrant(name, "teacher", "torch", partial(Teacher, folder)))
+            entrants.append(Entrant(name, "teacher", "torch", partial(Teacher, folder), folder))
         else:
-            entrants += [Entrant(name, "level", b, partial(Level, model, b)) for b in backends]
+            entrants += [
+                Entrant(name, "level", backend, partial(Level, model, backend), model)
+                for backend in backends
+            ]
     return entrants
 
 
@@ -53,6 +60,18 @@ def line_up_rivals(seconds: float, scratch: Path) -> list[Entrant]:
         Entrant("effb2-trm-onnx", "rival", "cpu", partial(OnnxRival, scratch, facts)),
         Entrant("dcase-2024", "rival", "torch", partial(TorchRival, "dcase_2024", DCASE_MELS)),
     ]
+
+
+def history_of(entrants: Sequence[Entrant]) -> History:
+    """What the levels and teachers know and have trained on."""
+    descriptions = []
+    for entrant in entrants:
+        with suppress(EdgeAacError, OSError, ValueError):  # it then fails in its own row
+            if entrant.kind == "teacher":
+                descriptions.append(json.loads(Path(entrant.model, _TEACHER_FILE).read_bytes()))
+            else:
+                descriptions.append(vars(Model.open(entrant.model).info))
+    return History.of(descriptions)
 
 
 def _teacher_folder(model: str) -> Path | None:

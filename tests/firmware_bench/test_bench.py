@@ -15,6 +15,7 @@ from edge_aac.tables import read_candidates, read_references
 from tests.media import write_wav
 from tests.stand_in_model import PHRASES, tone, write_stand_in
 
+MARK = "0123456789ab"  # of a training recording
 COMMAND = [sys.executable, "-c", "from edge_aac.cli import main; main()", "bench", "--runs", "30"]
 
 
@@ -42,6 +43,7 @@ def folder(tmp_path_factory):
     tokens = [swap.get(token, token) for token in model.info.lexicon.tokens]
     lexicon = replace(model.info.lexicon, tokens=tokens)
     info = replace(model.info, name="toy", level="int8", lexicon=lexicon)
+    info = replace(info, provenance={"trained_on": MARK})
     write_model(folder / "toy", info, {"cpu": model.graph("cpu")})
 
     (folder / "clips").mkdir()
@@ -116,10 +118,11 @@ def test_the_caption_tables_score_as_the_report_says(folder, full):
     assert ",'=rain falls," in table.with_name("constant.csv").read_text()
 
 
-def test_reports_name_no_path_and_no_host(folder, full):
+def test_reports_name_no_path_host_or_training_recording(folder, full):
     for name in ("json", "md", "html", "svg"):
         text = (folder / f"full/report.{name}").read_text()
         assert folder.parent.name not in text and folder.name not in text
+        assert MARK not in text + full.stdout + full.stderr
     assert f'"{socket.gethostname()}"' not in (folder / "full/report.json").read_text()
 
 
@@ -172,6 +175,7 @@ def test_a_teacher_joins_as_a_row(folder):
     transformers = pytest.importorskip("transformers")
     from edge_aac.distill.settings import TeacherShape
     from edge_aac.distill.teacher import Teacher
+    from edge_aac.distill.tokenizer import Vocabulary
     from edge_aac.distill.weights import Saved
 
     sizes = {"d_model": 24, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 24}
@@ -186,7 +190,8 @@ def test_a_teacher_joins_as_a_row(folder):
         decoder_blocks=1,
     )
     info = Model.open(folder / "toy").info
-    Saved(folder / "big", "teacher").write(Teacher(shape, info.lexicon, info.labels, 24))
+    network = Teacher(shape, Vocabulary(info.lexicon, length=8), info.labels, 24)
+    Saved(folder / "big", "teacher").write(network)
     result = bench(folder, "big", "toy", "--data", "clips", "--seconds", "1", "--out", "taught")
     assert result.returncode == 0, result.stderr
     teacher, toy = rows_in(folder / "taught")
