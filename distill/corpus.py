@@ -1,13 +1,13 @@
 """Everything that `--data` names, checked and decoded once into a cache."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from edge_aac.distill.sounds import Sound, load_sounds, sound_name, with_new_sounds
+from edge_aac.distill.sounds import Sound, load_sounds, own_name, sound_name, with_new_sounds
 from edge_aac.distill.sources.catalogue import open_sources
 from edge_aac.distill.sources.checksums import mark, write_marks
 from edge_aac.distill.sources.decoding import TRIMMED, WHOLE, cache_names, decode_all
@@ -20,7 +20,8 @@ from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import SAMPLE_RATE, Floats
 
 _MIN_SAMPLES = 800  # 50 ms
-_NAMES_SHOWN = 20
+
+_Namer = Callable[[Sequence[str]], str]  # a clip's labels -> its sound's name
 
 
 @dataclass(frozen=True)
@@ -99,8 +100,9 @@ def read_unheard(
     problems = Problems()
     sources = open_sources(data, cache, problems)
     labelled = [entry for source in sources for entry in source.entries if entry.labels]
+    added = history.sounds - load_sounds().keys()
     for source in sources:
-        source.entries = [entry for entry in source.entries if entry.labels]
+        source.entries = [e for e in source.entries if e.labels and own_name(e.labels) not in added]
         for entry in source.entries:
             entry.captions = ()
         seen = (e for e in source.entries if e.split == "test" and history.trained_on(e))
@@ -109,17 +111,16 @@ def read_unheard(
     recordings = _assemble(sources, cache, False, problems).recordings
     if not labelled:
         raise EdgeAacError(f"{', '.join(data)}: no clip has a label")
-    used, added = {clip.path for clip in recordings}, history.sounds - load_sounds().keys()
+    used = {clip.path for clip in recordings}
     return recordings, [
         entry
         for entry in labelled
-        if not (
-            entry.path in used or history.trained_on(entry) or sound_name(entry.labels) in added
-        )
+        if not (entry.path in used or history.trained_on(entry) or own_name(entry.labels) in added)
     ]
 
 
 def _assemble(sources: list[Source], cache: Path, new_sounds: bool, problems: Problems) -> Corpus:
+    name_of: _Namer = own_name if new_sounds else sound_name
     for source in sources:
         source.leave_out((e for e in source.entries if e.alert), "alerts are only for judging")
         _drop_unusable_labels(source, new_sounds, problems)
@@ -128,10 +129,10 @@ def _assemble(sources: list[Source], cache: Path, new_sounds: bool, problems: Pr
     for source in sources:
         _drop_unusable_audio(source, lengths)
     training = (entry for source in sources for entry in source.entries if entry.split == "train")
-    sounds = with_new_sounds(sound_name(entry.labels) for entry in training if entry.labels)
+    sounds = with_new_sounds(name_of(entry.labels) for entry in training if entry.labels)
     recordings, clips = [], []
     for source in sources:
-        untaught = [e for e in source.entries if e.labels and sound_name(e.labels) not in sounds]
+        untaught = [e for e in source.entries if e.labels and name_of(e.labels) not in sounds]
         _drop_labels(source, untaught, "their new sound has no training clip")
         for entry in source.entries:
             path, split, weight = entry.path, entry.split, source.weight
@@ -140,9 +141,9 @@ def _assemble(sources: list[Source], cache: Path, new_sounds: bool, problems: Pr
                     facts = entry.captions, weight, source.name, lengths[name]
                     clips.append(Clip(path, entry.name, split, *facts, cache / name))
                 else:
-                    sound = sounds[sound_name(entry.labels)]
+                    sound = sounds[name_of(entry.labels)]
                     recordings.append(Recording(path, sound, split, cache / name, weight))
-        _describe(source)
+        _describe(source, name_of)
     marks = (mark(e) for source in sources for e in source.entries if e.split != "test")
     return Corpus(sounds, recordings, clips, write_marks(marks))
 
@@ -174,12 +175,13 @@ def _drop_unusable_audio(source: Source, lengths: dict[str, int]) -> None:
 def _drop_labels(source: Source, entries: list[Entry], reason: str) -> None:
     """A clip with captions is still of use; one without must not pass for bare audio."""
     source.leave_out((entry for entry in entries if not entry.captions), reason)
-    for entry in filter(lambda entry: entry.captions, entries):
+    captioned = [entry for entry in entries if entry.captions]
+    source.remark([entry.name for entry in captioned], f"used for their captions alone: {reason}")
+    for entry in captioned:
         entry.labels = ()
-        source.remarks[f"used for their captions alone: {reason}"] += 1
 
 
-def _describe(source: Source) -> None:
+def _describe(source: Source, name_of: _Namer) -> None:
     kinds = {
         "labelled": [entry for entry in source.entries if entry.labels],
         "captioned": [entry for entry in source.entries if entry.captions],
@@ -188,14 +190,24 @@ def _describe(source: Source) -> None:
     for kind, entries in kinds.items():
         if counts := Counter(entry.split for entry in entries):
             source.say(f"{kind} clips: {', '.join(f'{counts[s]:,} {s}' for s in SPLITS)}")
-    # Two of the user's classes may have become one sound, and they should see it.
-    labels: dict[str, set[str]] = defaultdict(set)
-    for entry in kinds["labelled"]:
-        labels[sound_name(entry.labels)].add(";".join(entry.labels).lower())
-    if new := sorted(labels.keys() - load_sounds().keys()):
-        more = f" and {len(new) - _NAMES_SHOWN:,} more" if len(new) > _NAMES_SHOWN else ""
-        source.say(f"new sounds: {', '.join(new[:_NAMES_SHOWN])}{more}")
-    if sum(map(len, labels.values())) <= _NAMES_SHOWN:
-        for name in sorted(labels.keys() & load_sounds().keys()):
-            source.say(f"{' and '.join(sorted(labels[name]))}: taken as the bundled sound {name}")
+    _describe_labels(source, kinds["labelled"], name_of)
     source.say_remarks()
+
+
+def _describe_labels(source: Source, entries: list[Entry], name_of: _Namer) -> None:
+    """What became of each class, since a user may have meant something else by its name."""
+    matches, new = set(), set()
+    for labels in {entry.labels for entry in entries}:
+        name, nearest = name_of(labels), sound_name(labels)
+        if name not in load_sounds():
+            new.add(name if name == nearest else f"{name} (apart from the bundled {nearest})")
+        elif len(labels) == 1 and labels[0].lower() != name:
+            matches.add(f"{labels[0].lower()} as {name}")
+    source.say_list("new sounds", sorted(new))
+    source.say_list("labels taken as bundled sounds", sorted(matches))
+    mixed = [
+        f"{entry.name} as {name_of(entry.labels)}"
+        for entry in entries
+        if len({name_of([label]) for label in entry.labels}) > 1
+    ]
+    source.remark(mixed, "with several labels, taken as one sound")

@@ -1,8 +1,9 @@
 """The vocabulary of sounds, and the mapping from a corpus's labels onto it."""
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
@@ -44,12 +45,21 @@ def sound_for(labels: Iterable[str]) -> Sound | None:
     return load_sounds()[Counter(reversed(names)).most_common(1)[0][0]] if names else None
 
 
-def sound_name(labels: Sequence[str]) -> str:
-    """The bundled sound's name, or else a new one from the first label with a word; or ""."""
-    if sound := sound_for(labels):
-        return sound.name
-    worded = (plain_words(label) for label in labels if any(map(str.isalpha, label)))
-    return next(worded, "").replace(" ", "_")
+def own_name(labels: Sequence[str]) -> str:
+    """The sound where new ones are allowed: new unless the first label names a bundled one.
+
+    It is "" if no label has a word.
+    """
+    first = next((label for label in labels if any(map(str.isalpha, label))), "")
+    sound = sound_for(filter(_names_a_sound, labels)) if _names_a_sound(first) else None
+    return sound.name if sound else plain_words(first).replace(" ", "_")
+
+
+def sound_name(labels: Sequence[str], known: Container[str] = ()) -> str:
+    """The sound for a model that knows these: a new one of its own, or else the nearest bundled."""
+    name, nearest = own_name(labels), sound_for(labels)
+    was_taught = name in known and name not in load_sounds()
+    return nearest.name if nearest and not was_taught else name
 
 
 def with_new_sounds(names: Iterable[str]) -> dict[str, Sound]:
@@ -84,5 +94,27 @@ def _name_for(label: str) -> str | None:
         for name, sound in sounds.items()
         if any(fnmatchcase(label, pattern) for pattern in sound.labels)
     ]
-    own = [name for name in sounds if name == label.replace(" ", "_")]
+    own = [name for name in sounds if _squeezed(name) == _squeezed(label)]
     return next(iter(exact + alike + own), None)
+
+
+@cache
+def _names_a_sound(label: str) -> bool:
+    """Whether its sound's captions use the label's words.
+
+    sounds.toml also files a hair dryer under vacuum_cleaner, which is no name for one.
+    """
+    if not (sound := sound_for([label])):
+        return False
+    texts = [sound.name, *(text for pair in sound.phrasings for text in pair)]
+    return _squeezed(label) == _squeezed(sound.name) or _stems(label) <= _stems(" ".join(texts))
+
+
+def _squeezed(text: str) -> str:
+    return plain_words(text).replace(" ", "")
+
+
+def _stems(text: str) -> set[str]:
+    """The same for cry, cries and crying, and for clap and clapping."""
+    words = (re.sub("(y?ing|ies|es|[esy])$", "", word) for word in plain_words(text).split())
+    return {re.sub(r"(.)\1$", r"\1", word) for word in words}

@@ -24,12 +24,14 @@ def open_sources(
             places.append(_place_and_weight(value))
     if len(places) < len(data):  # a slip should not wait for gigabytes to arrive
         places = [(place, weight) for place, weight in places if _exists(place)]
-    sources = []
+    sources: list[Source] = []
     for place, weight in places:
         with problems.gather("unreadable sources"):
             path = Path(place) if _exists(place) else download(place.lower(), only_test)
             source = read_source(path, problems)
             source.weight = weight
+            if any(other.name == source.name for other in sources):  # a/data and b/data
+                source.name += f"-{len(sources) + 1}"
             splits = [entry.split or entry.stated_split for entry in source.entries]
             if only_test and all(splits):
                 pairs = zip(source.entries, splits, strict=True)

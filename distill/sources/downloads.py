@@ -16,6 +16,7 @@ from edge_aac.distill.progress import progress
 from edge_aac.distill.sources.checksums import hash_file
 from edge_aac.distill.sources.published import CLOTHO, ESC50, Publication
 from edge_aac.errors import EdgeAacError, needs_extra
+from edge_aac.model import write_atomically
 
 _BLOCK_BYTES = 1_000_000
 _TIMEOUT_SECONDS = 60
@@ -79,7 +80,7 @@ def download(name: str, only_test: bool) -> Path:
 
     def wanted() -> list[Remote]:
         files = [file for file in plan.files if file.has_test_clips or not only_test]
-        return [file for file in files if not (work / f"{file.md5}.done").exists()]
+        return [file for file in files if not _is_in_place(work / f"{file.md5}.done", folder)]
 
     if not wanted():
         return folder
@@ -95,19 +96,25 @@ def download(name: str, only_test: bool) -> Path:
             part, unpacked = work / file.name, work / "unpacked"
             _fetch(f"{plan.address}/{file.name}", part, file.md5)
             shutil.rmtree(unpacked, ignore_errors=True)
-            if part.suffix == ".csv":
-                part.replace(folder / file.name)
-            else:
+            tops = [part]
+            if part.suffix != ".csv":
                 print(f"edge-aac: unpacking {file.name}", file=sys.stderr)
                 open_archive = py7zr.SevenZipFile if part.suffix == ".7z" else zipfile.ZipFile
                 with open_archive(part) as archive:
                     archive.extractall(unpacked)
-                for top in unpacked.iterdir():
-                    shutil.rmtree(folder / top.name, ignore_errors=True)
-                    top.replace(folder / top.name)
-            (work / f"{file.md5}.done").touch()
+                tops = list(unpacked.iterdir())
+            for top in tops:
+                shutil.rmtree(folder / top.name, ignore_errors=True)
+                top.replace(folder / top.name)
+            write_atomically(work / f"{file.md5}.done", "\n".join(t.name for t in tops).encode())
             part.unlink(missing_ok=True)
     return folder
+
+
+def _is_in_place(receipt: Path, folder: Path) -> bool:
+    """The receipt lists what a file gave. It is hidden, and so outlives `rm -r clotho/*`."""
+    names = receipt.read_text(encoding="utf-8").splitlines() if receipt.exists() else []
+    return bool(names) and all((folder / name).exists() for name in names)
 
 
 def _fetch(url: str, part: Path, md5: str) -> None:

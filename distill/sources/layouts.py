@@ -8,6 +8,7 @@ from pathlib import Path
 
 from edge_aac.batch import SUFFIXES
 from edge_aac.distill.sources.folders import (
+    LITTER,
     AudioFolder,
     read_folders,
     split_by_folder,
@@ -20,7 +21,7 @@ from edge_aac.errors import EdgeAacError
 from edge_aac.tables import FILE_NAME, JSON_LINES, WORKBOOKS, has_columns
 
 _TABLE_SUFFIXES = (".csv", ".tsv", *JSON_LINES, *WORKBOOKS)
-_TABLE_DEPTH = 2  # as in CLOTHO_v2.1/clotho_csv_files/ or data/train/
+_TABLE_DEPTH = 4  # as in an archive's own folder, and then its name/data/train/
 _BESIDE_THE_AUDIO = re.compile(r"meta|metadata|annotations|(clotho_)?csv(_files)?(_v\d)?")
 # Tables that come with a published set, name its files, and are not its captions.
 _COMPANIONS = re.compile(r"clotho_metadata_.*|train_fixed\.csv")
@@ -38,13 +39,13 @@ def read_source(path: Path, problems: Problems) -> Source:
     source = _from_tables(name, tables, audio, problems)
     if not source.terms:
         listed = {os.path.abspath(entry.path) for entry in source.entries}  # noqa: PTH100 (speed)
-        unlisted = sum(os.path.abspath(file) not in listed for file in audio.files)  # noqa: PTH100
-        if tables[0].parent != path and unlisted > len(listed) > 0:
+        unlisted = [f.name for f in audio.files if os.path.abspath(f) not in listed]  # noqa: PTH100
+        if tables[0].parent != path and len(unlisted) > len(listed) > 0:
             raise EdgeAacError(
                 f"{path}: {tables[0]} lists only a few of its recordings; give --data that table,"
                 " or move it out of the folder"
             )
-        source.remarks["left out: not in the table"] = unlisted
+        source.remark(unlisted, "left out: not in the table")
     return source
 
 
@@ -71,19 +72,17 @@ def _from_tables(name: str, tables: list[Path], audio: AudioFolder, problems: Pr
                 source.entries += entries
                 source.leave_out(blank, "they have no caption")
             else:
-                entries = read_table(table, audio, problems)
-                source.entries += _in_named_split(_by_folder(entries), _split_of_table(table))
+                entries = _by_folder(read_table(table, audio, problems), audio.root)
+                source.entries += _in_named_split(entries, _split_of_table(table))
     return source
 
 
-def _by_folder(entries: list[Entry]) -> list[Entry]:
-    """A table with no split column may list train/a.wav and test/b.wav."""
-    names = [Path(entry.name.replace("\\", "/")) for entry in entries]
-    if not any(entry.stated_split or entry.alert for entry in entries):
-        placed = split_by_folder(names)
-        if len({split for split, _ in placed} - {""}) > 1:
-            for entry, (split, _) in zip(entries, placed, strict=True):
-                entry.stated_split = split
+def _by_folder(entries: list[Entry], root: Path) -> list[Entry]:
+    """A table may give no split for a file that lies in train/ or test/."""
+    free = [entry for entry in entries if not (entry.stated_split or entry.alert)]
+    placed = split_by_folder([Path(os.path.relpath(entry.path, root)) for entry in free])
+    for entry, (split, _) in zip(free, placed, strict=True):
+        entry.stated_split = split
     return entries
 
 
@@ -94,9 +93,12 @@ def _in_named_split(entries: list[Entry], split: str) -> list[Entry]:
 
 
 def _split_of_table(table: Path) -> str:
-    """Its name or folder gives one only beside another split's: my test.csv is just a name."""
-    splits = set(map(split_in_name, _tables_in(table.parent))) - {""}
-    return (split_in_name(table) if len(splits) > 1 else "") or _split_of_folder(table.parent)
+    """test.csv never trains. Other names, as pump_test.csv, count only beside another split's."""
+    siblings = _tables_in(table.parent)
+    plain = splits_among(sibling.stem for sibling in siblings)
+    splits = {other.stem: plain.get(other.stem) or split_in_name(other) for other in siblings}
+    counts = plain.get(table.stem, "train") != "train" or len(set(splits.values()) - {""}) > 1
+    return (splits.get(table.stem) if counts else "") or _split_of_folder(table.parent)
 
 
 def _split_of_folder(folder: Path) -> str:
@@ -118,8 +120,11 @@ def _find_tables(root: Path) -> list[Path]:
             try:
                 if (publication := publication_of(table)) or has_columns(table, [FILE_NAME]):
                     found[table] = publication
-                elif table.parent == root:
-                    refusals.append(f"{table}: found no header row with {FILE_NAME[0]}")
+                elif table.parent == root or _describes_audio(table):
+                    refusals.append(
+                        f"{table}: found no header row with {FILE_NAME[0]}; name the column of"
+                        " files so, or move the table out of the folder"
+                    )
             except EdgeAacError as error:
                 # A workbook is usually the original of a CSV file. Any other may be the table.
                 if table.suffix.lower() not in WORKBOOKS:
@@ -131,6 +136,10 @@ def _find_tables(root: Path) -> list[Path]:
     if refusals:  # to go on as if the audio were bare would drop what the user wrote
         raise EdgeAacError(refusals[0])
     return []
+
+
+def _describes_audio(table: Path) -> bool:
+    return any(_BESIDE_THE_AUDIO.fullmatch(n.lower()) for n in (table.stem, table.parent.name))
 
 
 def _unambiguous(root: Path, found: dict[Path, Publication | None]) -> list[Path]:
@@ -159,14 +168,14 @@ def _tables_in(folder: Path) -> list[Path]:
     return [
         Path(entry.path)
         for entry in _visible(folder)
-        if entry.name.lower().endswith((*_TABLE_SUFFIXES, "macs.yaml"))
+        if (entry.name.lower().endswith(_TABLE_SUFFIXES) or entry.name.lower() == "macs.yaml")
         and not _COMPANIONS.fullmatch(entry.name)
         and entry.is_file()
     ]
 
 
 def _subfolders(folder: Path) -> Iterator[Path]:
-    return (Path(entry.path) for entry in _visible(folder) if entry.is_dir())
+    return (Path(e.path) for e in _visible(folder) if e.is_dir() and e.name not in LITTER)
 
 
 def _visible(folder: Path) -> list[os.DirEntry[str]]:

@@ -20,7 +20,8 @@ STANDARD_NAMES = ("captions.csv", "labels.csv", "alerts.csv")
 _LABELS = ("labels", "label")
 _LABELS_OR_CLASS = (*_LABELS, "category", "class", "class_name", "sound", "tags")
 _LICENCE = ("licence", "license")
-_OF_BARE_AUDIO = {"file_name", "source", "dataset", "seconds", "duration", "split", *_LICENCE}
+_OF_BARE_AUDIO = {"file_name", "source", "dataset", "seconds", "duration", *_LICENCE}
+_BLANKS = {"", "n/a", "#n/a", "na", "nan", "null"}  # as people, Excel, R and pandas write one
 _STARTS = ("start", "start_time", "onset")
 
 
@@ -29,22 +30,23 @@ def read_table(table: Path, audio: AudioFolder, problems: Problems) -> list[Entr
     columns = _annotation_columns(table)
     entries: dict[Path, Entry] = {}
     starts: dict[Path, str] = {}
-    rows = 0
-    for rows, row in enumerate(read_rows(table, [FILE_NAME, *columns], report=problems.add), 1):
-        if rows == 1 and not columns and (unknown := sorted(row.keys() - _OF_BARE_AUDIO)):
-            raise EdgeAacError(
-                f"{table}: no column is named caption, label or alert; rename the one that is,"
-                f" or for bare audio remove {', '.join(unknown)}"
-            )
+    rows = list(read_rows(table, [FILE_NAME, *columns], report=problems.add))
+    if not rows:
+        raise EdgeAacError(f"{table}: no rows under the header")
+    split_column = _split_column(rows)
+    if not columns and (unknown := sorted(rows[0].keys() - _OF_BARE_AUDIO - {split_column})):
+        raise EdgeAacError(
+            f"{table}: no column is named caption, label or alert; rename the one that is,"
+            f" or for bare audio remove {', '.join(unknown)}"
+        )
+    for row in rows:
         with problems.gather():
-            entry = _entry(row, columns, table, audio)
+            entry = _entry(row, columns, row.get(split_column, ""), table, audio)
             start = _first_of(row, _STARTS)
             if starts.setdefault(entry.path, start) != start:
                 raise row.error(f"a second timed part of {entry.name}; cut it into one file a part")
             if (first := entries.setdefault(entry.path, entry)) is not entry:
                 _join(first, entry, row)
-    if not rows:
-        raise EdgeAacError(f"{table}: no rows under the header")
     return list(entries.values())
 
 
@@ -57,8 +59,17 @@ def _annotation_columns(table: Path) -> list[Column]:
     return next((columns for columns in options if has_columns(table, [FILE_NAME, *columns])), [])
 
 
-def _entry(row: Row, columns: list[Column], table: Path, audio: AudioFolder) -> Entry:
-    name, split = row.filled("file_name"), row.get("split", "")
+def _split_column(rows: list[Row]) -> str:
+    """Under any name, as `set` or `partition`, a column of train and test gives the splits."""
+    for column in () if "split" in rows[0] else rows[0]:
+        splits = [SPLIT_NAMES.get(cell.lower()) for row in rows if (cell := row.get(column))]
+        if 2 * splits.count(None) < len(splits) and {"val", "test"}.intersection(splits):
+            return column
+    return "split"
+
+
+def _entry(row: Row, columns: list[Column], split: str, table: Path, audio: AudioFolder) -> Entry:
+    name = row.filled("file_name")
     try:
         path = audio.locate(name, table.parent)
     except EdgeAacError as error:
@@ -73,9 +84,10 @@ def _entry(row: Row, columns: list[Column], table: Path, audio: AudioFolder) -> 
         raise row.error(f"split is {split!r}; use one of {', '.join(SPLITS)}")
     entry.stated_split = SPLIT_NAMES.get(split.lower(), "")
     labels = (label.strip() for cell in row.several("labels") for label in cell.split(";"))
-    entry.labels, entry.captions = tuple(filter(None, labels)), tuple(row.captions())
-    if CAPTION[0] in row and not (entry.captions or entry.labels):
-        raise row.error(f"{name!r} has no caption")
+    entry.labels = tuple(label for label in labels if label.lower() not in _BLANKS)
+    entry.captions = tuple(text for text in row.captions() if text.lower() not in _BLANKS)
+    if columns and not (entry.captions or entry.labels):
+        raise row.error(f"{name!r} has no {'caption' if CAPTION[0] in row else 'label'}")
     return entry
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from edge_aac.distill.sounds import sound_name
 from edge_aac.distill.sources.folders import SPLIT_NAMES, AudioFolder
 from edge_aac.distill.sources.records import Entry, Problems
 from edge_aac.errors import EdgeAacError, needs_extra
@@ -50,12 +51,15 @@ def _clotho(table: Path, audio: AudioFolder, problems: Problems) -> Iterator[Ent
         raise EdgeAacError(f"{metadata} does not exist; it has each clip's licence and origin")
     columns = ["file_name", "sound_id", "license"]
     facts = {row["file_name"]: row for row in read_rows(metadata, columns, "latin-1", problems.add)}
-    others = set(CLOTHO_SUBSETS) - {subset}
+    others, seen = set(CLOTHO_SUBSETS) - {subset}, set()
     for row in read_rows(table, ["file_name", "caption_1"], report=problems.add):
         with problems.gather():
             name = row.filled("file_name")
             if name not in facts:
                 raise row.error(f"{name} has no row in {metadata.name}")
+            if name in seen:
+                raise row.error(f"a second row of captions for {name!r}")
+            seen.add(name)
             files = [file for file in audio.named(name) if file.parent.name not in others]
             files.sort(key=lambda file: subset not in file.parent.name)
             sound_id = facts[name]["sound_id"]  # "Not found" for a few
@@ -81,9 +85,10 @@ def _audiocaps(table: Path, audio: AudioFolder, problems: Problems) -> Iterator[
             video, start = row.filled("youtube_id"), row.filled("start_time")
             if not start.replace(".", "", 1).isdecimal():
                 raise row.error(f"start_time is {start!r}, which is no number of seconds")
-            key, starts = f"{video}_{start}", (None, float(start), 1_000 * float(start))
+            # A file with no start in its name may be the whole video, so it comes last.
+            key, starts = f"{video}_{start}", (float(start), 1_000 * float(start), None)
             if key not in entries:
-                files = (file for at, file in cuts.get(video, ()) if at in starts)
+                files = (file for at in starts for file in cuts.get((video, at), ()))
                 path = next(files, audio.root / f"{key}.flac")
                 entries[key] = Entry(
                     path, path.name, row.where, table, split=split, origin=f"youtube:{video}"
@@ -92,13 +97,13 @@ def _audiocaps(table: Path, audio: AudioFolder, problems: Problems) -> Iterator[
     yield from entries.values()
 
 
-def _youtube_cuts(files: Sequence[Path]) -> dict[str, list[tuple[float | None, Path]]]:
-    """Each video's files, with the start that their names give."""
+def _youtube_cuts(files: Sequence[Path]) -> dict[tuple[str, float | None], list[Path]]:
+    """The files by the video and the start that their names give."""
     cuts = defaultdict(list)
     for file in files:
         for stem in {file.stem, file.stem.removeprefix("Y")}:
             if match := _YOUTUBE_CLIP.fullmatch(stem):
-                cuts[match[1]].append((float(match[2]) if match[2] else None, file))
+                cuts[match[1], float(match[2]) if match[2] else None].append(file)
     return cuts
 
 
@@ -107,17 +112,27 @@ def _macs(table: Path, audio: AudioFolder, problems: Problems) -> Iterator[Entry
         import yaml
 
     try:
-        captions = {
-            str(item["filename"]): tuple(note["sentence"].strip() for note in item["annotations"])
-            for item in yaml.safe_load(table.read_bytes())["files"]
-        }
-    except (yaml.YAMLError, KeyError, TypeError, AttributeError) as error:
-        raise EdgeAacError(f"{table}: not MACS's published file: {error}") from error
-    for name, sentences in captions.items():
+        items = yaml.load(table.read_bytes(), yaml.BaseLoader)["files"]  # every value stays text
+    except yaml.YAMLError as error:
+        raise EdgeAacError(f"{table}: not YAML: {' '.join(str(error).split())}") from error
+    except (KeyError, TypeError) as error:
+        raise EdgeAacError(f"{table}: has no list of files; download it again") from error
+    seen = set()
+    for number, item in enumerate(items, 1):
+        where = f"{table}, file {number}"
+        try:
+            name = item["filename"].strip()
+            sentences = [" ".join(note["sentence"].split()) for note in item["annotations"]]
+        except (KeyError, TypeError, AttributeError):
+            problems.add(f"{where}: needs a filename, and annotations that each have a sentence")
+            continue
+        if name in seen:
+            problems.add(f"{where}: {name} is listed twice")
+        seen.add(name)
         path = next(iter(audio.named(name)), audio.root / "audio" / name)
         # A name is scene-city-location-segment-device, and a location's segments sound alike.
         origin = "tau:" + "-".join(name.split("-")[1:3]) if name.count("-") == 4 else ""
-        yield Entry(path, name, str(table), captions=sentences, origin=origin)
+        yield Entry(path, name, where, captions=tuple(filter(None, sentences)), origin=origin)
 
 
 def _esc50(table: Path, audio: AudioFolder, problems: Problems) -> Iterator[Entry]:
@@ -132,7 +147,7 @@ def _esc50(table: Path, audio: AudioFolder, problems: Problems) -> Iterator[Entr
                 name,
                 row.where,
                 table,
-                labels=(row.filled("category"),),
+                labels=(sound_name([row.filled("category")]),),  # sounds.toml maps all 50
                 split="test" if fold == "5" else "train",
                 origin=f"freesound:{row.filled('src_file')}",
                 licence="CC BY 3.0" if row["esc10"].lower() == "true" else "CC BY-NC 3.0",

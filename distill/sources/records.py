@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +13,7 @@ from edge_aac.writers import printable
 SPLITS = ("train", "val", "test")
 
 _SHOWN_OF_A_KIND = 10
+_NAMES_SHOWN = 20
 
 
 @dataclass(slots=True, eq=False)
@@ -45,11 +46,17 @@ class Source:
     terms: str = ""  # a published set's credit and licence
     scraped: bool = False  # users fetch the audio from YouTube, so some is always absent or broken
     remarks: Counter[str] = field(default_factory=Counter)  # how many clips each applies to
+    examples: dict[str, str] = field(default_factory=dict)  # the first clip of each remark
+
+    def remark(self, names: Sequence[str], remark: str) -> None:
+        if names:
+            self.remarks[remark] += len(names)
+            self.examples.setdefault(remark, names[0])
 
     def leave_out(self, entries: Iterable[Entry], reason: str) -> None:
         if gone := set(entries):
+            self.remark([e.name for e in self.entries if e in gone], f"left out: {reason}")
             self.entries = [entry for entry in self.entries if entry not in gone]
-            self.remarks[f"left out: {reason}"] += len(gone)
 
     def say(self, line: str) -> None:
         print(f"edge-aac: {printable(f'{self.name}: {line}')}", file=sys.stderr, flush=True)
@@ -58,7 +65,15 @@ class Source:
         if self.terms:
             self.say(self.terms)
         for remark, count in (+self.remarks).items():
-            self.say(f"{count:,} clip{'s' * (count != 1)} {remark}")
+            example = self.examples.get(remark)
+            which = f" ({example}{'' if count == 1 else ' and others'})" if example else ""
+            self.say(f"{count:,} clip{'s' * (count != 1)} {remark}{which}")
+
+    def say_list(self, title: str, items: Sequence[str]) -> None:
+        if items:
+            rest = len(items) - _NAMES_SHOWN
+            more = f" and {rest:,} more" if rest > 0 else ""
+            self.say(f"{title}: {', '.join(items[:_NAMES_SHOWN])}{more}")
 
 
 class Problems:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from edge_aac.distill.sounds import sound_name
+from edge_aac.distill.sounds import own_name
 from edge_aac.distill.sources.records import SPLITS, Entry, Problems, Source
 
 _HELD_OUT_SHARE = 0.1  # for each of val and test
@@ -75,7 +75,7 @@ def keep_splits_apart(sources: Sequence[Source], problems: Problems) -> None:
 
 def _keys(entry: Entry) -> Iterator[tuple[str, str]]:
     if entry.origin:
-        yield "origin", entry.origin
+        yield "origin", entry.origin.casefold()  # as typed: Monday, monday
     yield "bytes", entry.checksum
 
 
@@ -131,5 +131,5 @@ def _hold_out(groups: Sequence[_Group], with_test: bool) -> None:
 
 
 def _classes(entry: Entry) -> list[str]:
-    names = [sound_name(entry.labels), _CAPTIONED if entry.captions else ""]
+    names = [own_name(entry.labels), _CAPTIONED if entry.captions else ""]
     return list(filter(None, names)) or [_BARE]

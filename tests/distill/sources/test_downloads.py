@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from edge_aac.distill.sources.downloads import DOWNLOADS
+from edge_aac.distill.sources.downloads import DOWNLOADS, user_cache
 from edge_aac.errors import EdgeAacError
 from edge_aac.firmware_bench.datasets import open_data
 from tests.distill.sources.made import clotho, esc50, read
@@ -91,3 +91,11 @@ def test_a_slip_or_a_local_folder_of_that_name_downloads_nothing(tmp_path, serve
         read(tmp_path, "clotho", "mispelt")
     esc50(tmp_path / "esc50")
     assert len(read(tmp_path, "esc50").recordings) == 20 and not server.requests
+
+
+def test_what_was_deleted_is_fetched_again(tmp_path, server):
+    read(tmp_path, "clotho")
+    shutil.rmtree(user_cache() / "data/clotho/validation")
+    server.requests.clear()
+    assert len(read(tmp_path, "clotho").clips) == 6
+    assert server.requests == [("clotho_audio_validation.7z", 0)]

@@ -84,7 +84,7 @@ def test_class_folders_give_new_sounds_after_the_bundled_ones(tmp_path, capsys):
     new = corpus.sounds["lathe_chatter"]
     assert not new.alert and new.phrasings[0][0] == "lathe chatter can be heard"
     assert len({(clip.sound.name, clip.split) for clip in corpus.recordings}) == 4 * 3
-    assert "dog: taken as the bundled sound dog_barking" in capsys.readouterr().err
+    assert "taken as bundled sounds: dog as dog_barking" in capsys.readouterr().err
 
     assert read(tmp_path, tmp_path, new_sounds=False).sounds == bundled
     assert "6 clips left out: their labels are not among" in capsys.readouterr().err

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from edge_aac.distill.sounds import sound_for
+from edge_aac.distill.sounds import load_sounds, own_name
 from edge_aac.distill.sources.layouts import read_source
 from edge_aac.distill.sources.records import Problems
 from edge_aac.errors import EdgeAacError
@@ -104,4 +104,28 @@ def test_audiocaps_real_table(shared, tmp_path):
 def test_esc50s_real_table(shared, tmp_path):
     entries = real(tmp_path, shared / "sounds/credits/esc50/esc50.csv")
     assert Counter(entry.split for entry in entries) == {"train": 1_600, "test": 400}
-    assert len({sound_for(entry.labels).name for entry in entries}) == 50
+    assert len({own_name(entry.labels) for entry in entries} & load_sounds().keys()) == 50
+
+
+def test_a_cut_clip_comes_before_its_whole_video(tmp_path):
+    record(tmp_path, "abcdefghijk.wav", "abcdefghijk_30.wav")
+    table(tmp_path / "train.csv", "youtube_id,start_time,caption", "abcdefghijk,30,hail")
+    assert [clip.name for clip in read(tmp_path, tmp_path).clips] == ["abcdefghijk_30.wav"]
+
+
+def test_a_second_row_in_clotho_is_refused(tmp_path):
+    clotho(tmp_path, tmp_path, "development", {"a.wav": ("1", BY)})
+    table(tmp_path / "clotho_captions_development.csv", "file_name,caption_1", *["a.wav,hail"] * 2)
+    with pytest.raises(EdgeAacError, match="row 3: a second row"):
+        read(tmp_path, tmp_path)
+
+
+def test_macs_names_each_bad_entry_and_drops_empty_sentences(tmp_path):
+    pytest.importorskip("yaml")
+    record(tmp_path, "a.wav")
+    good = "- {filename: a.wav, annotations: [{sentence: ''}, {sentence: no}]}"
+    table(tmp_path / "MACS.yaml", "files:", good)
+    assert [clip.captions for clip in read(tmp_path, tmp_path).clips] == [("no",)]
+    table(tmp_path / "MACS.yaml", "files:", good, good, "- annotations:\n  - annotator_id: 1")
+    with pytest.raises(EdgeAacError, match=r"file 2: a\.wav is listed twice\n.*file 3: needs a"):
+        read(tmp_path, tmp_path)
