@@ -109,7 +109,7 @@ def _data_sets(source: Source, history: History) -> list[DataSet]:
         source.leave_out(filter(_is_broken, source.entries), "their audio is broken or not cut")
     known = load_sounds().keys() | history.sounds
     labelled = [entry for entry in source.entries if entry.labels]
-    unknown = {entry for entry in labelled if sound_name(entry.labels) not in known}
+    unknown = {entry for entry in labelled if sound_name(entry.labels, known) not in known}
     source.remarks["left out of accuracy: no model knows their sounds"] = len(unknown)
     kinds: dict[DataKind, list[Entry]] = {
         "captions": [entry for entry in source.entries if entry.captions],
@@ -122,7 +122,7 @@ def _data_sets(source: Source, history: History) -> list[DataSet]:
     for kind, entries in kinds.items():
         if entries or (kind == "sounds" and labelled):
             judged = _unheard(source, entries, history)
-            clips = [_clip(entry, kind) for entry in judged]
+            clips = [_clip(entry, kind, history) for entry in judged]
             data = DataSet(source.name, kind, clips, judged[0].table if judged else None)
             if fault := _fault(data):
                 faults.append(fault)
@@ -152,10 +152,10 @@ def _unheard(source: Source, entries: list[Entry], history: History) -> list[Ent
     return unheard
 
 
-def _clip(entry: Entry, kind: DataKind) -> Clip:
+def _clip(entry: Entry, kind: DataKind, history: History) -> Clip:
     truths = {
         "captions": entry.captions,
-        "sounds": (sound_name(entry.labels),),
+        "sounds": (sound_name(entry.labels, history.sounds),),
         "alerts": () if entry.alert == "none" else (entry.alert,),
     }
     return Clip(entry.name, partial(read_audio, entry.path), truths[kind], entry.subset)

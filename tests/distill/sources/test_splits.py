@@ -98,3 +98,9 @@ def test_bench_needs_only_the_test_audio_of_a_table_with_splits(tmp_path):
     record(tmp_path, "a.wav", "b.wav")
     table(tmp_path / "t.csv", "file,text,split", "a.wav,x,test", "b.wav,y,Eval", "gone.wav,z,train")
     assert [clip.name for clip in open_data([tmp_path])[0].clips] == ["a.wav", "b.wav"]
+
+
+def test_bench_judges_a_new_sound_as_itself_and_not_as_its_bundled_neighbour(tmp_path):
+    record(tmp_path, *(f"{name}/{n}.wav" for name in ["hair dryer", "vacuum"] for n in range(4)))
+    (data,) = open_data([tmp_path], history_of(read(tmp_path, tmp_path)))
+    assert data.answers == ["hair_dryer", "vacuum_cleaner"]
