@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from edge_aac.errors import EdgeAacError
-from edge_aac.model import write_atomically
+from edge_aac.storage import write_atomically
 
 FORMAT_VERSION = 1
 

@@ -11,7 +11,7 @@ from edge_aac.distill.mixer import Mixer
 from edge_aac.distill.progress import progress
 from edge_aac.distill.wording import REFERENCES, reference_captions
 from edge_aac.frontend import SAMPLE_RATE
-from edge_aac.model import write_atomically
+from edge_aac.storage import write_atomically
 
 
 def write_test_set(mixer: Mixer, count: int, folder: Path) -> None:

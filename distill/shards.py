@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from edge_aac.distill import group
 from edge_aac.distill.progress import progress
-from edge_aac.model import write_atomically
+from edge_aac.storage import write_atomically
 
 Records = NDArray[Any]  # a structured array: one record a clip
 Columns = Mapping[str, ArrayLike]

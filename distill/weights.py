@@ -19,7 +19,7 @@ from edge_aac.distill.tokenizer import Vocabulary
 from edge_aac.distill.training import device
 from edge_aac.errors import EdgeAacError
 from edge_aac.lexicon import Lexicon
-from edge_aac.model import write_atomically
+from edge_aac.storage import write_atomically
 
 FORMAT_VERSION = 1
 WEIGHTS_FILE = "weights.safetensors"

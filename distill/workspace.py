@@ -18,7 +18,7 @@ from pydantic import BaseModel
 
 from edge_aac.distill import group
 from edge_aac.errors import EdgeAacError
-from edge_aac.model import write_atomically
+from edge_aac.storage import write_atomically
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

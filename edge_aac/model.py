@@ -11,6 +11,7 @@ from typing import Any
 from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import STEP_SAMPLES, FrontEnd
 from edge_aac.lexicon import NO_SOUND, Lexicon
+from edge_aac.storage import write_atomically
 from edge_aac.typed_json import typed
 
 FORMAT_VERSION = 1
@@ -128,18 +129,6 @@ def write_model(folder: Path, info: ModelInfo, graphs: Mapping[str, bytes]) -> M
         if path.name in stale - {entry.file for entry in entries.values()}:
             path.unlink()
     return Model(folder, info)
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _read_member(folder: Path, name: str) -> bytes:

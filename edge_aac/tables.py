@@ -195,6 +195,11 @@ def _read_lines(path: Path, encoding: str) -> Iterator[str]:
                         f"{path}, row {number}: not {encoding.upper()} text;"
                         f" save the table as {kind} {encoding.upper()}"
                     )
+                if line.startswith("\xef\xbb\xbf"):  # UTF-8's byte-order mark, read as Latin-1
+                    raise EdgeAacError(
+                        f"{path}, row {number}: UTF-8 text, where this layout is published in"
+                        f" {encoding.upper()}; use the publisher's file"
+                    )
                 if number > MAX_ROWS + _MAX_TITLE_LINES:
                     raise _too_many_rows(path)
                 yield line.removeprefix("\ufeff")

@@ -13,7 +13,6 @@ from edge_aac.audio import read_audio
 from edge_aac.distill.mixer import Mixer
 from edge_aac.distill.sounds import load_sounds, sound_name
 from edge_aac.distill.sources.catalogue import open_sources
-from edge_aac.distill.sources.downloads import user_cache
 from edge_aac.distill.sources.history import History
 from edge_aac.distill.sources.licences import filter_licences
 from edge_aac.distill.sources.published import MAX_SCRAPED_SECONDS
@@ -22,6 +21,7 @@ from edge_aac.distill.wording import reference_captions
 from edge_aac.errors import EdgeAacError
 from edge_aac.firmware_bench.report import DataKind, unused_name
 from edge_aac.frontend import SAMPLE_RATE, Floats
+from edge_aac.storage import user_cache
 
 _DEMO_CLIPS = 48
 _DEMO_SECONDS = 10.0

@@ -14,7 +14,7 @@ from edge_aac.firmware_bench import sections
 from edge_aac.firmware_bench.plot import latency_quality_plots
 from edge_aac.firmware_bench.report import Report, Row
 from edge_aac.firmware_bench.sections import STAGES, Section
-from edge_aac.model import write_atomically
+from edge_aac.storage import write_atomically
 from edge_aac.writers import printable
 
 REPORT_FILE = "report.json"

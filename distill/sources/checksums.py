@@ -11,8 +11,8 @@ from typing import Any
 
 from edge_aac.distill.progress import progress
 from edge_aac.distill.sources.records import Entry, Problems, Source
-from edge_aac.model import write_atomically
 from edge_aac.parallel import count_cores, map_on_threads
+from edge_aac.storage import write_atomically
 
 TRAINED_ON = "trained_on"  # the key of `write_marks`' text in a model's provenance
 

@@ -1,6 +1,5 @@
 """The cache of decoded audio: 16 kHz float16, named by the checksum of the original."""
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from edge_aac.distill.sources.records import Entry, Problems, Source
 from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import Floats
 from edge_aac.parallel import count_cores, map_on_threads
+from edge_aac.storage import atomic_file
 
 TRIMMED, WHOLE = ".f16", ".whole.f16"
 
@@ -64,14 +64,7 @@ def _trimmed(path: Path) -> Iterator[Floats]:
 
 
 def _write(blocks: Iterator[Floats], path: Path) -> None:
-    """Block by block, since a recording may be hours long. Only a whole file gets the name."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            for block in blocks:
-                file.write(block.clip(-_MAX_FLOAT16, _MAX_FLOAT16).astype(np.float16).tobytes())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    """Block by block, since a recording may be hours long."""
+    with atomic_file(path) as file:
+        for block in blocks:
+            file.write(block.clip(-_MAX_FLOAT16, _MAX_FLOAT16).astype(np.float16).tobytes())

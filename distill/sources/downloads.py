@@ -1,6 +1,5 @@
 """Clotho and ESC-50, fetched from their publishers into the user's cache folder."""
 
-import os
 import shutil
 import sys
 import zipfile
@@ -16,7 +15,7 @@ from edge_aac.distill.progress import progress
 from edge_aac.distill.sources.checksums import hash_file
 from edge_aac.distill.sources.published import CLOTHO, ESC50, Publication
 from edge_aac.errors import EdgeAacError, needs_extra
-from edge_aac.model import write_atomically
+from edge_aac.storage import user_cache, write_atomically
 
 _BLOCK_BYTES = 1_000_000
 _TIMEOUT_SECONDS = 60
@@ -67,10 +66,6 @@ DOWNLOADS = {
         ],
     ),
 }
-
-
-def user_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edge-aac"
 
 
 def download(name: str, only_test: bool) -> Path:

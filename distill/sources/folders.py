@@ -9,9 +9,9 @@ from functools import cached_property
 from itertools import filterfalse
 from pathlib import Path
 
-from edge_aac.batch import find_audio
 from edge_aac.distill.sources.records import Entry, Problems
 from edge_aac.errors import EdgeAacError
+from edge_aac.folders import find_audio
 
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training", "development"], "train"),

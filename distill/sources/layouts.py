@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from edge_aac.batch import SUFFIXES
 from edge_aac.distill.sources.folders import (
     LITTER,
     AudioFolder,
@@ -18,6 +17,7 @@ from edge_aac.distill.sources.own_tables import STANDARD_NAMES, read_table
 from edge_aac.distill.sources.published import Publication, publication_of, split_in_name
 from edge_aac.distill.sources.records import Entry, Problems, Source
 from edge_aac.errors import EdgeAacError
+from edge_aac.folders import SUFFIXES
 from edge_aac.tables import FILE_NAME, JSON_LINES, WORKBOOKS, has_columns
 
 _TABLE_SUFFIXES = (".csv", ".tsv", *JSON_LINES, *WORKBOOKS)

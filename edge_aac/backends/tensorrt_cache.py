@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import MAX_STEPS, MIN_STEPS
-from edge_aac.model import Model, write_atomically
+from edge_aac.model import Model
+from edge_aac.storage import user_cache, write_atomically
 
 FORMAT_VERSION = 1  # raise it when the builder's settings change, too
 _HEADER_BYTES = 32
@@ -39,9 +39,8 @@ class CacheFile:
     @classmethod
     def _named(cls, suffix: str, *parts: object) -> "CacheFile":
         key = json.dumps([FORMAT_VERSION, *parts], sort_keys=True).encode()
-        root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         name = f"{hashlib.sha256(key).hexdigest()[:16]}.{suffix}"
-        return cls(root / "edge-aac" / "tensorrt" / name, key)
+        return cls(user_cache() / "tensorrt" / name, key)
 
     def read(self) -> bytes | None:
         """None if the file is missing, stale or damaged."""

@@ -42,7 +42,7 @@ def command(
         as_lines,
         measure,
     )
-    from edge_aac.model import write_atomically
+    from edge_aac.storage import write_atomically
 
     captioner = Captioner.load(model, "cpu")
     out.mkdir(parents=True, exist_ok=True)

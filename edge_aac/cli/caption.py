@@ -27,8 +27,9 @@ def command(
 ) -> None:
     """Say what can be heard in recordings, and when."""
     limit_blas_threads()
-    from edge_aac.batch import caption_files, find_audio
+    from edge_aac.batch import caption_files
     from edge_aac.captioner import Captioner
+    from edge_aac.folders import find_audio
     from edge_aac.parallel import count_cores
     from edge_aac.writers import WRITERS, printable
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from edge_aac.errors import EdgeAacError
-from edge_aac.model import ModelInfo, write_atomically
+from edge_aac.model import ModelInfo
+from edge_aac.storage import write_atomically
 from edge_aac.typed_json import typed
 
 FORMAT_VERSION = 1  # raise it when fingerprints change, too

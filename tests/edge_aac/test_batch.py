@@ -4,7 +4,8 @@ import os
 import pytest
 
 from edge_aac import Captioner, EdgeAacError
-from edge_aac.batch import caption_files, find_audio
+from edge_aac.batch import caption_files
+from edge_aac.folders import find_audio
 from tests.media import write_wav
 from tests.stand_in_model import PHRASES, tone, write_stand_in
 

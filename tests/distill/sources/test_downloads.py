@@ -8,9 +8,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from edge_aac.distill.sources.downloads import DOWNLOADS, user_cache
+from edge_aac.distill.sources.downloads import DOWNLOADS
 from edge_aac.errors import EdgeAacError
 from edge_aac.firmware_bench.datasets import open_data
+from edge_aac.storage import user_cache
 from tests.distill.sources.made import clotho, esc50, read
 
 py7zr = pytest.importorskip("py7zr")
