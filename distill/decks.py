@@ -4,7 +4,7 @@ The clips of a shard are equally long. They then need no mask, and torch can reu
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -23,7 +23,7 @@ _MIXTURE_STEPS = (32, 63, 16, 50, 16, 93, 8, 32, 63, 25, 63, 16)
 _WINDOW_STEPS = (MIN_STEPS, 10, 16, 24, 32, 40, 50, 63, 78, MAX_STEPS)  # padded to one of these
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Window:
     clip: Clip
     start: int  # samples
@@ -45,6 +45,10 @@ class Deck:
     @property
     def is_mixed(self) -> bool:
         return not self.windows
+
+    def window_clips(self) -> Iterator[Clip]:
+        """The clip of each window."""
+        return (window.clip for shard in self.windows for window in shard)
 
     def cut(self, clips: int) -> "Deck":
         """Its first shards, enough for that many clips."""

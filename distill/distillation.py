@@ -1,6 +1,6 @@
 """Training a student on a teacher's lessons, and on the captions and sounds that are known."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -12,19 +12,18 @@ from edge_aac.distill.curves import Samples
 from edge_aac.distill.feed import Feed, has
 from edge_aac.distill.settings import Lesson, Schedule, StudentShape
 from edge_aac.distill.shards import Records
-from edge_aac.distill.student import Prediction, Student, count_slots, read_captions
+from edge_aac.distill.student import Student, count_slots, read_captions
 from edge_aac.distill.targets import any_captions, sound_losses, to_tensor, true_sounds
 from edge_aac.distill.tokenizer import Encoder, Vocabulary, build_vocabulary
 from edge_aac.distill.training import SAMPLE_CLIPS, Losses, train
 from edge_aac.distill.wording import Glossary
 from edge_aac.distill.workspace import Job
-from edge_aac.lexicon import BLANK, Lexicon
+from edge_aac.lexicon import BLANK
+
+WORDS_WEIGHT = 0.3
 
 _TEACHER_SHARE = 0.5  # of each sound target; the rest is the mixer's truth
 _STATES_WEIGHT = 4.0
-_WORDS_WEIGHT = 0.3
-
-Pass = Callable[[Tensor], tuple[Prediction, Losses]]  # from mel, with any losses of its own
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,8 @@ class Course:
     glossary: Glossary
     learns: Collection[Lesson]  # from the teacher, where the clip's own answer is known too
 
-    def vocabulary(self, start: Lexicon | None = None) -> Vocabulary:
-        return build_vocabulary(self._texts(), self.glossary.phrases, start)
+    def vocabulary(self) -> Vocabulary:
+        return build_vocabulary(self.texts(), self.glossary.phrases)
 
     def captioned(self, batch: Records, lesson: Records | None) -> Records:
         """Whichever of the two holds the captions to learn."""
@@ -43,11 +42,13 @@ class Course:
         is_bare = not has(batch, "sounds") and not batch["captions"][0, 0]
         return lesson if "captions" in self.learns or is_bare else batch
 
-    def _texts(self) -> Iterator[str]:
+    def texts(self, mixed: bool = True) -> Iterator[str]:
+        """The captions to learn; without `mixed`, only those of whole clips."""
         for part in self.feed.parts:
             for index, records in enumerate(part.shards):
                 lesson = part.lessons[index] if part.lessons else None
-                yield from self.captioned(records, lesson)["captions"].ravel().tolist()
+                if mixed or not has(records, "sounds"):
+                    yield from self.captioned(records, lesson)["captions"].ravel().tolist()
 
 
 def distil(course: Course, shape: StudentShape, schedule: Schedule, job: Job) -> Student:
@@ -55,11 +56,6 @@ def distil(course: Course, shape: StudentShape, schedule: Schedule, job: Job) ->
     shape = shape.model_copy(update={"slots": shape.slots or count_slots(vocabulary)})
     torch.manual_seed(0)
     student = Student(shape, vocabulary.lexicon, course.glossary.labels)
-    teach(student, lambda mel: (student(mel), {}), course, schedule, job)
-    return student
-
-
-def teach(student: Student, run: Pass, course: Course, schedule: Schedule, job: Job) -> None:
     encode = Encoder(student.lexicon)
     examples = [part.lessons[0] for part in course.feed.parts if part.lessons]
     widths = [lesson["states"].shape[2] for lesson in examples if has(lesson, "states")]
@@ -67,9 +63,9 @@ def teach(student: Student, run: Pass, course: Course, schedule: Schedule, job: 
 
     def losses(rng: Generator) -> Losses:
         batch, lesson = course.feed.draw(rng, schedule.batch_size)
-        prediction, parts = run(perturb(to_tensor(batch["mel"])))
+        prediction = student(perturb(to_tensor(batch["mel"])))
         captions = encode(any_captions(rng, course.captioned(batch, lesson)))
-        parts["words"] = _WORDS_WEIGHT * ctc_loss(prediction.token_logits, captions)
+        parts = {"words": WORDS_WEIGHT * ctc_loss(prediction.token_logits, captions)}
         if targets := _sound_targets(batch, lesson, course):
             parts |= sound_losses(prediction.step_logits, prediction.clip_logits, *targets)
         if lesson is not None and has(lesson, "states") and "states" in course.learns:
@@ -79,6 +75,7 @@ def teach(student: Student, run: Pass, course: Course, schedule: Schedule, job: 
 
     both = nn.ModuleList([student, to_teacher])
     train(both, losses, lambda: sample_captions(student, course.feed), schedule, job)
+    return student
 
 
 def sample_captions(student: Student, feed: Feed) -> Samples:

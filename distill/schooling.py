@@ -1,5 +1,6 @@
 """The stage that makes a student: from nothing, or from one that is trained."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,9 +8,10 @@ from typing import Any
 
 from edge_aac.distill import group
 from edge_aac.distill.corpus import Clip, Recording
+from edge_aac.distill.decks import Deck
 from edge_aac.distill.distillation import Course, distil
 from edge_aac.distill.feed import Feed, Part
-from edge_aac.distill.fine_tuning import fine_tune
+from edge_aac.distill.fine_tuning import check_captions, fine_tune, unlabelled
 from edge_aac.distill.recipe import StudentPlan
 from edge_aac.distill.sources.checksums import TRAINED_ON, read_marks, write_marks
 from edge_aac.distill.supply import Supply, fingerprint
@@ -31,8 +33,14 @@ class School:
     def check(self, plan: StudentPlan) -> None:
         """Before anything is trained."""
         if plan.start_from:
+            check_captions(self._clip_decks(plan))
+            corpus = self._supply.corpus
+            both = {clip.path for clip in corpus.clips} & {clip.path for clip in corpus.recordings}
+            if both and not group.rank():
+                note = f"{len(both):,} clips have a label and a caption; fine-tuning uses the label"
+                print(f"edge-aac: {note}", file=sys.stderr)
             labels = find_student(plan.start_from).description()["labels"]
-            if labels != [*self._supply.corpus.sounds][: len(labels)]:
+            if labels != [*corpus.sounds][: len(labels)]:
                 raise EdgeAacError(
                     f"{plan.start_from} has sounds of its own that --data lacks or orders"
                     " differently: start from a bundled student, and give all your recordings"
@@ -55,7 +63,7 @@ class School:
             if start:
                 original = load_student(start.folder)
                 course = self.course(plan, original.shape.frontend, original.lexicon.sounds)
-                recorded = {clip.sound.index for clip in supply.corpus.recordings}
+                recorded = {c.sound.index for c in supply.corpus.recordings if c.split == "train"}
                 student = fine_tune(original, course, recorded, plan.schedule, job)
                 # A user's few recordings cannot show what else would raise an alert.
                 thresholds = start.description()["thresholds"]
@@ -72,8 +80,8 @@ class School:
     def course(self, plan: StudentPlan, frontend: FrontEnd, known: Sequence[int] = ()) -> Course:
         """`known` are the sounds that the student names already."""
         supply, tutor = self._supply, self._tutor
-        mixed, *whole = supply.decks("train", self._mixtures)
-        share = plan.lesson_share if tutor.has_network else 0.0
+        mixed, whole = supply.decks("train", self._mixtures)[0], self._clip_decks(plan)
+        share = plan.lesson_share if tutor.has_network and not plan.start_from else 0.0
         parts = [Part(supply.mels(mixed, frontend), mixed.weight * (1 - share))]
         taught = [replace(mixed.cut(supply.plan.lessons), weight=mixed.weight * share), *whole]
         parts += [
@@ -82,6 +90,10 @@ class School:
             if deck.weight
         ]
         return Course(Feed(parts), tutor.glossary(known), plan.learns)
+
+    def _clip_decks(self, plan: StudentPlan) -> list[Deck]:
+        _, *whole = self._supply.decks("train", 0)
+        return unlabelled(whole, self._supply.corpus.recordings) if plan.start_from else whole
 
     def _provenance(
         self, plan: StudentPlan, teacher: dict[str, Any], start: Saved | None
