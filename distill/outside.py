@@ -1,18 +1,22 @@
 """An outside captioner as the teacher: a table of its captions, and perhaps its embeddings."""
 
-import hashlib
+import os
 import sys
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_aac.distill.corpus import Clip
 from edge_aac.distill.decks import Window
 from edge_aac.distill.shards import Columns
+from edge_aac.distill.sources.checksums import hash_file
 from edge_aac.distill.sources.records import Problems
 from edge_aac.errors import EdgeAacError
 from edge_aac.tables import read_candidates
@@ -24,16 +28,17 @@ class OutsideTeacher:
     def __init__(self, table: Path, clips: Sequence[Clip]) -> None:
         self._table, self._embeddings = table, table.with_suffix(".npz")
         self._captions = {name: text for name, text in read_candidates(table).items() if text}
-        self._names = _match(table, list(self._captions), clips)
-        if not any(clip.split == "train" for clip in self._names):
+        matched = _match(table, list(self._captions), clips)
+        self._names = {clip: name for clip, name in matched.items() if clip.split == "train"}
+        if not self._names:
             raise EdgeAacError(f"{table}: it names no captioned or bare training clip of --data")
         self.width = self._check_embeddings() if self._embeddings.exists() else 0
         files = [table, self._embeddings] if self.width else [table]
-        self.checksum = "".join(map(_checksum, files))
+        self.checksum = "".join(hash_file(file, "sha256") for file in files)
 
     def recaption(self, clips: Sequence[Clip]) -> list[Clip]:
         """Training clips get its caption in place of their own. Held-out clips never do."""
-        named = {clip: name for clip, name in self._names.items() if clip.split == "train"}
+        named, self._names = self._names, {}
         unused, missing = len(self._captions) - len({*named.values()}), 0
         result = []
         for clip in clips:
@@ -53,54 +58,76 @@ class OutsideTeacher:
 
     def lesson_columns(self, windows: Sequence[Window]) -> Columns:
         states = np.zeros((len(windows), 1, self.width), np.float16)
-        with np.load(self._embeddings) as vectors:
-            for row, window in enumerate(windows):
-                if name := self._names.get(window.clip):
-                    vector = vectors[name].astype(np.float64).ravel()
-                    states[row] = vector / (np.linalg.norm(vector) or 1)
+        for row, window in enumerate(windows):
+            if name := self._names.get(window.clip):
+                vector = self._vector(name)
+                states[row] = vector / (np.linalg.norm(vector) or 1)
         return {"states": states}
+
+    @cached_property
+    def _archive(self) -> ZipFile:
+        """Opened once: listing its members takes as long as there are clips."""
+        return ZipFile(self._embeddings)
+
+    def _vector(self, name: str) -> NDArray[np.float64]:
+        """Empty if there is none under that name."""
+        try:
+            with self._archive.open(f"{name}.npy") as file:
+                return np.lib.format.read_array(file).astype(np.float64).squeeze()
+        except KeyError:
+            return np.zeros(0)
+        except (OSError, EOFError, ValueError, TypeError, BadZipFile, zlib.error) as error:
+            raise EdgeAacError(f"cannot read {self._embeddings}: {error}") from error
 
     def _check_embeddings(self) -> int:
         """Their width."""
         problems, width = Problems(), 0
-        try:
-            with np.load(self._embeddings) as vectors:
-                present = set(vectors.files)
-                for name in self._names.values():
-                    vector = vectors[name].squeeze() if name in present else np.zeros(())
-                    width = width or (vector.size if vector.ndim == 1 else 0)
-                    if vector.shape != (width,) or not np.isfinite(vector).all():
-                        cause = f"{name} needs one vector of {width or 'finite'} numbers"
-                        problems.add(f"{self._embeddings}: {cause}", "bad embeddings")
-        except (OSError, ValueError, TypeError, BadZipFile) as error:
-            raise EdgeAacError(f"cannot read {self._embeddings}: {error}") from error
+        for name in dict.fromkeys(self._names.values()):
+            vector = self._vector(name)
+            width = width or (vector.size if vector.ndim == 1 else 0)
+            if not vector.size:
+                cause = f"it has no vector under the name {name}"
+            elif vector.shape != (width,):
+                wanted = f"{width} numbers" if width else "numbers"
+                cause = f"{name} has the shape {vector.shape}, and needs one vector of {wanted}"
+            elif not np.isfinite(vector).all():
+                cause = f"{name} has numbers that are not finite"
+            else:
+                continue
+            problems.add(f"{self._embeddings}: {cause}", "bad embeddings")
         problems.check()
         return width
 
 
 def _match(table: Path, names: Sequence[str], clips: Sequence[Clip]) -> dict[Clip, str]:
-    """Each clip's name in the table: its path, the name that `--data` gives it, or its file's."""
-    by_key: dict[Path | str, list[Clip]] = defaultdict(list)
+    """Each clip's name in the table: its path, the name that `--data` gives it, or its path's end.
+
+    An end alone serves a table from another machine. It never takes a file that exists for another.
+    """
+    by_key: dict[str, list[Clip]] = defaultdict(list)
     for clip in clips:
-        by_key[clip.path.resolve()].append(clip)
-        for own in {clip.name, clip.path.name}:
-            by_key[own].append(clip)
-    problems, matched = Problems(), {}
+        for key in {os.path.realpath(clip.path), clip.name, *_ends(clip.path)}:
+            by_key[key].append(clip)
+    problems = Problems()
+    matched: dict[Clip, str] = {}
     for name in names:
         path = Path(name.replace("\\", "/"))
-        keys = (table.parent / path).resolve(), path.resolve(), name, path.name
+        files = [os.path.realpath(at) for at in (table.parent / path, path) if os.path.isfile(at)]  # noqa: PTH113 (Path.is_file raises on some odd names)
+        keys = [*files, name, *(() if files else _ends(path))]
         found = next((by_key[key] for key in keys if key in by_key), [])
         if len({clip.decoded for clip in found}) > 1:
             cause = f"{name} could be {found[0].path} or {found[-1].path}; give its full path"
             problems.add(f"{table}: {cause}", "ambiguous names")
-        matched.update(dict.fromkeys(found, name))
+            continue
+        for clip in found:
+            if (first := matched.setdefault(clip, name)) != name:
+                cause = (
+                    f"{first} and {name} could both be {clip.path}; keep one, or give full paths"
+                )
+                problems.add(f"{table}: {cause}", "ambiguous names")
     problems.check()
     return matched
 
 
-def _checksum(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
+def _ends(path: Path) -> list[str]:
+    return [f"{path.parent.name}/{path.name}", path.name]
