@@ -3,56 +3,19 @@
 from pathlib import Path
 
 import pytest
-import transformers
 
 from edge_aac.distill.recipe import read_recipe
 from edge_aac.distill.stages import Build
 from edge_aac.model import Model
 from tests.distill.pair import run_pair
-
-RECIPE = """
-licence = "MIT"
-[data]
-needs_recordings = false
-lessons = 128
-extra = 0
-validation = 100
-test = 2
-live_hours = 0.01
-[teacher]
-schedule = { steps = 3, batch_size = 4 }
-[teacher.shape]
-encoder = "WHISPER"
-layers = [1]
-width = 16
-heads = 2
-encoder_blocks = 1
-decoder_blocks = 1
-[students.tiny]
-levels = ["int8"]
-schedule = { steps = 4, batch_size = 4 }
-[students.tiny.shape]
-convolutions = [[4, 2, 2], [4, 2, 2], [4, 2, 2]]
-width = 16
-heads = 2
-feed_forward = 16
-blocks = 1
-slots = 6
-[quantize]
-calibration = 128
-schedule = { steps = 2, batch_size = 4 }
-sparse_schedule = { steps = 7 }
-"""
+from tests.distill.tiny import write_recipe
 
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     """The folder of a build by two processes, and what each of them printed."""
     folder = tmp_path_factory.mktemp("pair")
-    sizes = {"d_model": 12, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 12}
-    transformers.WhisperModel(transformers.WhisperConfig(**sizes)).save_pretrained(folder / "w")
-    (folder / "tiny.toml").write_text(RECIPE.replace("WHISPER", str(folder / "w")))
-    results = run_pair("-m", "edge_aac", "build", folder / "tiny.toml", "--out", folder)
+    results = run_pair("-m", "edge_aac", "build", write_recipe(folder), "--out", folder)
     assert [status for status, *_ in results] == [0, 0], results[0][2] + results[1][2]
     return folder, results
 
@@ -75,7 +38,7 @@ def test_two_processes_build_one_model_and_one_of_them_reports(built):
         (
             "validation = 100",
             "validation = 129",
-            {"mixtures, features", "mixtures, mel", "lessons", "sensitivity"},
+            {"mixtures, features", "mixtures, mel", "sensitivity"},
         ),
         ("steps = 2", "steps = 1", {"tiny-int8", "sensitivity"}),
         ("steps = 4", "steps = 5", {"tiny", "tiny-int8", "sensitivity"}),

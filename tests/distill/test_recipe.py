@@ -25,3 +25,22 @@ def test_a_slip_is_named(tmp_path, old, new, cause):
 def test_an_unknown_name_lists_the_bundled_recipes():
     with pytest.raises(EdgeAacError, match="smoke, sounds"):
         read_recipe("macs")
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in BUNDLED.glob("*.toml")))
+def test_every_bundled_recipe_makes_an_int8_student(name):
+    students = read_recipe(name).students.values()
+    assert students and all("int8" in plan.levels for plan in students)
+    for start in filter(None, (plan.start_from for plan in students)):
+        assert (BUNDLED.parent / "students" / start / "student.json").is_file()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "old", "new"),
+    [("fine-tune", 'start_from = "base"', ""), ("smoke", "levels =", 'start_from = "a"\nlevels =')],
+)
+def test_a_student_has_a_shape_or_a_start(tmp_path, recipe, old, new):
+    path = tmp_path / "recipe.toml"
+    path.write_text((BUNDLED / f"{recipe}.toml").read_text().replace(old, new))
+    with pytest.raises(EdgeAacError, match="either shape or start_from"):
+        read_recipe(str(path))

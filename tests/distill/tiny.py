@@ -1,0 +1,48 @@
+"""A recipe too small to learn anything, for tests of whole builds."""
+
+import torch
+import transformers
+
+_RECIPE = """
+licence = "MIT"
+[data]
+needs_recordings = false
+lessons = 128
+extra = 0
+validation = 100
+test = 2
+live_hours = 0.01
+[teacher]
+schedule = { steps = 3, batch_size = 4 }
+[teacher.shape]
+encoder = "WHISPER"
+layers = [1]
+width = 16
+heads = 2
+encoder_blocks = 1
+decoder_blocks = 1
+[students.tiny]
+levels = ["int8"]
+schedule = { steps = 4, batch_size = 4 }
+[students.tiny.shape]
+convolutions = [[4, 2, 2], [4, 2, 2], [4, 2, 2]]
+width = 16
+heads = 2
+feed_forward = 16
+blocks = 1
+slots = 6
+[quantize]
+calibration = 128
+schedule = { steps = 2, batch_size = 4 }
+sparse_schedule = { steps = 7 }
+"""
+
+
+def write_recipe(folder):
+    """With a random Whisper beside it."""
+    torch.manual_seed(0)
+    sizes = {"d_model": 12, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 12}
+    config = transformers.WhisperConfig(**sizes, decoder_ffn_dim=12)
+    transformers.WhisperModel(config).save_pretrained(folder / "whisper")
+    (folder / "tiny.toml").write_text(_RECIPE.replace("WHISPER", str(folder / "whisper")))
+    return folder / "tiny.toml"
