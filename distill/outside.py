@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from unicodedata import normalize
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -107,13 +108,13 @@ def _match(table: Path, names: Sequence[str], clips: Sequence[Clip]) -> dict[Cli
     by_key: dict[str, list[Clip]] = defaultdict(list)
     for clip in clips:
         for key in {os.path.realpath(clip.path), clip.name, *_ends(clip.path)}:
-            by_key[key].append(clip)
+            by_key[normalize("NFC", key)].append(clip)  # macOS writes accents apart
     problems = Problems()
     matched: dict[Clip, str] = {}
     for name in names:
         path = Path(name.replace("\\", "/"))
         files = [os.path.realpath(at) for at in (table.parent / path, path) if os.path.isfile(at)]  # noqa: PTH113 (Path.is_file raises on some odd names)
-        keys = [*files, name, *(() if files else _ends(path))]
+        keys = [normalize("NFC", key) for key in (*files, name, *(() if files else _ends(path)))]
         found = next((by_key[key] for key in keys if key in by_key), [])
         if len({clip.decoded for clip in found}) > 1:
             cause = f"{name} could be {found[0].path} or {found[-1].path}; give its full path"

@@ -17,7 +17,7 @@ def phantom_states(student: Student, states: Tensor) -> Tensor:
     and part of another, as far out as real states do, with noise of their covariance.
     """
     head, tokens, norm = student.sound_head, student.token_head, student.norm
-    taught = tokens.sounds[tokens.names_sound.bool()].unique()
+    taught = tokens.sounds[tokens.names_sound.bool()].unique()  # type: ignore[no-untyped-call]
     rows = (head.steps.weight + head.clip.weight)[taught]
     rows = F.normalize(rows - rows.mean(dim=0))
     first, second = rows[torch.randint(len(rows), (2, _COUNT))]

@@ -1,5 +1,7 @@
 """The table and the embeddings of an outside teacher."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,12 @@ def test_training_clips_get_its_captions_however_it_names_them(folder, clips, tm
         ("about 2",),
         ("own",),
     ]
+
+
+def test_an_accent_matches_however_it_is_written(clips, tmp_path):
+    named = [replace(clips[0], name="caf\xe9.wav")]
+    (taught,) = teacher_of(tmp_path, named, "cafe\u0301.wav").recaption(named)
+    assert taught.captions == ("about 0",)
 
 
 def test_another_file_of_the_same_name_is_not_taken_for_a_clip(folder, clips):
