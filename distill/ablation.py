@@ -139,7 +139,7 @@ def main(
     data: Annotated[list[str], typer.Option(help="What the recipe trains on.")],
     judge_on: Annotated[list[str], typer.Option(help="As `bench --data`.")],
     student: str = "nano",
-    steps: int = 1_400,
+    steps: int = 1_000,
 ) -> None:
     """Print a JSON line for each row and each data set."""
     build = Build(read_recipe(recipe), data, out)
