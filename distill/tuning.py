@@ -23,8 +23,8 @@ Heard = TypeVar("Heard")
 _BONUSES = (0.0, 0.25, 0.5, 0.75)
 _SOUND_WEIGHTS = (0.0, 0.25, 0.5, 1.0)  # past 1, doubtful clips begin to get no caption at all
 _MIN_CAPTIONED = 50  # fewer clips say little about a setting
-_FALSE_ALERT_SHARE = 0.005  # of the mixtures without its sound, for one alert
-_THRESHOLD_RANGE = 0.25, 0.9
+_FALSE_ALERT_SHARE = 0.01  # of the mixtures without its sound, for one alert
+_THRESHOLD_RANGE = 0.2, 0.9
 _DEFAULT_THRESHOLD = 0.5
 _MIN_RECORDED_SOUNDS = 30  # with less variety than this, few false alerts show
 
