@@ -100,6 +100,16 @@ def test_wavering_scores_neither_flicker_nor_repeat(seed):
             assert set(old.named) != set(new.named) and (now - then >= 5 or not old.named)
 
 
+@pytest.mark.parametrize(
+    ("name", "score", "passes"), [("beep", 0.95, 1), ("beep", 0.7, 3), ("co_alarm", 0.7, 1)]
+)
+def test_a_sure_alert_comes_at_once_and_a_doubtful_one_must_hold(name, score, passes):
+    scene = Scene([name], [name], LiveTuning(raise_at={name: 0.6}))
+    for done in range(1, passes + 1):
+        scene.update(np.float32([score]), steady=False)
+        assert bool(scene.current.alerts) == (done == passes)
+
+
 def test_steady_noise_needs_a_surer_score():
     for steady, named in ((True, ()), (False, (0,))):
         scene = Scene(["rain"], [], LiveTuning())
