@@ -17,6 +17,7 @@ from torch import nn
 
 from edge_aac.distill.decoder import Decoder, Hearing
 from edge_aac.distill.distillation import perturb
+from edge_aac.distill.mixer import MAX_SOUNDS
 from edge_aac.distill.recipe import StudentPlan, read_recipe
 from edge_aac.distill.settings import Lesson, StudentShape
 from edge_aac.distill.sounds import load_sounds
@@ -41,7 +42,6 @@ _LESSONS: dict[str, list[Lesson]] = {
     "teacher's encoder states": ["states"],
     "all of the teacher's lessons": ["captions", "scores", "states"],
 }
-_MOST_TAGS = 4
 _TAG_THRESHOLDS = (0.15, 0.2, 0.3, 0.4, 0.5)
 _BACKGROUND_SHARE = 0.9  # of the window, for a steady sound behind another
 
@@ -54,7 +54,7 @@ def template(prediction: Prediction, threshold: float) -> list[str]:
         prediction.clip_logits.sigmoid().cpu().numpy(),
         strict=True,
     ):
-        best, *others = np.argsort(-clip)[:_MOST_TAGS].tolist()
+        best, *others = np.argsort(-clip)[:MAX_SOUNDS].tolist()
         heard = [best] * bool(clip[best] >= 0.05) + [at for at in others if clip[at] >= threshold]
         events: list[Event] = []
         for index in sorted(heard, key=lambda index: sounds[index].kind == "steady"):

@@ -1,4 +1,4 @@
-"""Training audio and what is computed from them, kept on disk in shards of equally long clips."""
+"""Training audio and what is computed from it, kept on disk in shards of equally long clips."""
 
 import io
 from collections.abc import Callable, Iterator, Mapping

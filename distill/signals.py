@@ -120,14 +120,17 @@ def frame_power(samples: Floats) -> Floats:
 
 def audible_frames(samples: Floats) -> NDArray[np.int64]:
     """The frames within 22 dB of the loudest."""
-    power = frame_power(samples)
+    return _audible(frame_power(samples))
+
+
+def _audible(power: Floats) -> NDArray[np.int64]:
     return np.flatnonzero(power >= power.max() * _AUDIBLE)
 
 
 def at_unit_level(samples: Floats) -> Floats:
     """Scaled so that its audible frames have an RMS of 1."""
     power = frame_power(samples)
-    return samples / float(np.sqrt(power[power >= power.max() * _AUDIBLE].mean() + 1e-20))
+    return samples / float(np.sqrt(power[_audible(power)].mean() + 1e-20))
 
 
 def add_at(track: Floats, piece: Floats, start: int) -> None:

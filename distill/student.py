@@ -50,15 +50,12 @@ class Student(nn.Module):
         self.token_head = TokenHead(shape.width, lexicon)
 
     def forward(self, mel: Tensor) -> Prediction:
-        return self.predict(self.listen(mel))
-
-    def listen(self, mel: Tensor) -> Tensor:
-        """(batch, frames, mels) -> (batch, steps, width), by the convolutions alone."""
+        """mel: (batch, frames, mels)."""
         image = mel[:, None].to(memory_format=torch.channels_last)
-        steps: Tensor = self.stem(image).flatten(2).transpose(1, 2)
-        return steps
+        return self.predict(self.stem(image).flatten(2).transpose(1, 2))
 
     def predict(self, steps: Tensor) -> Prediction:
+        """steps: (batch, steps, width), as the convolutions give them."""
         steps = steps + self.positions[:, : steps.shape[1]]
         # Slots and steps share the blocks, which saves a separate decoder's operators.
         joint = torch.cat([self.slots.expand(steps.shape[0], -1, -1), steps], dim=1)
