@@ -16,8 +16,8 @@ from numpy.random import Generator
 from torch import nn
 
 from edge_aac.distill.decoder import Decoder, Hearing
-from edge_aac.distill.distillation import perturb
 from edge_aac.distill.mixer import MAX_SOUNDS
+from edge_aac.distill.perturbation import perturb
 from edge_aac.distill.recipe import StudentPlan, read_recipe
 from edge_aac.distill.settings import Lesson, StudentShape
 from edge_aac.distill.sounds import load_sounds

@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from edge_aac.distill.curves import Samples
-from edge_aac.distill.feed import Feed, has
+from edge_aac.distill.feed import Feed
+from edge_aac.distill.perturbation import perturb
 from edge_aac.distill.settings import Lesson, Schedule, StudentShape
-from edge_aac.distill.shards import Records
+from edge_aac.distill.shards import Columns
 from edge_aac.distill.student import Student, count_slots, read_captions
 from edge_aac.distill.targets import any_captions, sound_losses, to_tensor, true_sounds
 from edge_aac.distill.tokenizer import Encoder, Vocabulary, build_vocabulary
@@ -35,19 +36,19 @@ class Course:
     def vocabulary(self) -> Vocabulary:
         return build_vocabulary(self.texts(), self.glossary.phrases)
 
-    def captioned(self, batch: Records, lesson: Records | None) -> Records:
+    def captioned(self, batch: Columns, lesson: Columns) -> Columns:
         """Whichever of the two holds the captions to learn."""
-        if lesson is None or not has(lesson, "captions"):
+        if "captions" not in lesson:
             return batch
-        is_bare = not has(batch, "sounds") and not batch["captions"][0, 0]
+        is_bare = "sounds" not in batch and not batch["captions"][0, 0]
         return lesson if "captions" in self.learns or is_bare else batch
 
     def texts(self, mixed: bool = True) -> Iterator[str]:
         """The captions to learn; without `mixed`, only those of whole clips."""
         for part in self.feed.parts:
-            for index, records in enumerate(part.shards):
-                lesson = part.lessons[index] if part.lessons else None
-                if mixed or not has(records, "sounds"):
+            for index in range(part.shards.count):
+                records, lesson = part[index]
+                if mixed or "sounds" not in records:
                     yield from self.captioned(records, lesson)["captions"].ravel().tolist()
 
 
@@ -58,7 +59,7 @@ def distil(course: Course, shape: StudentShape, schedule: Schedule, job: Job) ->
     student = Student(shape, vocabulary.lexicon, course.glossary.labels)
     encode = Encoder(student.lexicon)
     examples = [part.lessons[0] for part in course.feed.parts if part.lessons]
-    widths = [lesson["states"].shape[2] for lesson in examples if has(lesson, "states")]
+    widths = [lesson["states"].shape[2] for lesson in examples if "states" in lesson]
     to_teacher = nn.Linear(student.shape.width, max(widths, default=1))
 
     def losses(rng: Generator) -> Losses:
@@ -68,7 +69,7 @@ def distil(course: Course, shape: StudentShape, schedule: Schedule, job: Job) ->
         parts = {"words": WORDS_WEIGHT * ctc_loss(prediction.token_logits, captions)}
         if targets := _sound_targets(batch, lesson, course):
             parts |= sound_losses(prediction.step_logits, prediction.clip_logits, *targets)
-        if lesson is not None and has(lesson, "states") and "states" in course.learns:
+        if "states" in lesson and "states" in course.learns:
             guess = to_teacher(prediction.states).float()
             parts["states"] = _STATES_WEIGHT * _unlikeness(guess, to_tensor(lesson["states"]))
         return parts
@@ -79,7 +80,7 @@ def distil(course: Course, shape: StudentShape, schedule: Schedule, job: Job) ->
 
 
 def sample_captions(student: Student, feed: Feed) -> Samples:
-    clips = feed.first()[:SAMPLE_CLIPS]
+    clips = feed.first(SAMPLE_CLIPS)
     captions = read_captions(student(to_tensor(clips["mel"])), student.lexicon)
     return zip(clips["captions"][:, 0], captions, strict=True)
 
@@ -98,22 +99,10 @@ def ctc_loss(token_logits: Tensor, captions: list[list[int]]) -> Tensor:
     return total / batch
 
 
-def perturb(mel: Tensor) -> Tensor:
-    """A random equaliser and one flattened band, so that a clip is never seen twice alike."""
-    batch, _, mels = mel.shape
-    gains = 0.06 * torch.randn(batch, 1, 7, device=mel.device)  # 0.025 is 1 dB
-    mel = mel + F.interpolate(gains, mels, mode="linear")
-    centre, reach = torch.rand(2, batch, 1, 1, device=mel.device)
-    band = (torch.linspace(0, 1, mels, device=mel.device) - centre).abs() < 0.14 * reach - 0.06
-    return torch.where(band, mel.mean(dim=(1, 2), keepdim=True), mel)
-
-
-def _sound_targets(
-    batch: Records, lesson: Records | None, course: Course
-) -> tuple[Tensor, Tensor] | None:
+def _sound_targets(batch: Columns, lesson: Columns, course: Course) -> tuple[Tensor, Tensor] | None:
     """By step and by clip: the mixer's truth, the teacher's scores, or the mean of the two."""
-    truth = true_sounds(batch, len(course.glossary.labels)) if has(batch, "sounds") else None
-    if lesson is None or not has(lesson, "step_scores"):
+    truth = true_sounds(batch, len(course.glossary.labels)) if "sounds" in batch else None
+    if "step_scores" not in lesson:
         return truth
     steps, clip = to_tensor(lesson["step_scores"]), to_tensor(lesson["clip_scores"])
     if truth is None:

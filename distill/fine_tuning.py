@@ -15,8 +15,8 @@ from torch.nn import functional as F
 
 from edge_aac.distill.corpus import Recording
 from edge_aac.distill.decks import Deck, clip_deck
-from edge_aac.distill.distillation import WORDS_WEIGHT, Course, ctc_loss, perturb, sample_captions
-from edge_aac.distill.feed import has
+from edge_aac.distill.distillation import WORDS_WEIGHT, Course, ctc_loss, sample_captions
+from edge_aac.distill.perturbation import perturb
 from edge_aac.distill.phantoms import phantom_states
 from edge_aac.distill.settings import Schedule
 from edge_aac.distill.student import Prediction, Student
@@ -84,7 +84,7 @@ def fine_tune(
         mel = to_tensor(batch["mel"])
         prediction = student(perturb(mel))
         captions = encode(any_captions(rng, course.captioned(batch, lesson)))
-        if has(batch, "sounds"):
+        if "sounds" in batch:
             taught, taught_tokens = free, free_tokens
             steps, heard = true_sounds(batch, len(index))
             found = prediction.step_logits, prediction.clip_logits, steps, heard

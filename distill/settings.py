@@ -5,8 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
-from edge_aac.distill.shards import SHARD_SIZE
 from edge_aac.frontend import STEP_SAMPLES, FrontEnd
+
+USUAL_FRONTEND = FrontEnd(n_fft=512, hop=320, n_mels=64)
 
 Stride = Literal[1, 2]
 Lesson = Literal["captions", "scores", "states"]
@@ -18,7 +19,7 @@ class Settings(BaseModel):
 
 class Schedule(Settings):
     steps: PositiveInt
-    batch_size: int = Field(64, ge=2, le=SHARD_SIZE)
+    batch_size: int = Field(64, ge=2)
     learning_rate: PositiveFloat = 2e-3
     weight_decay: float = Field(0.05, ge=0)
 
@@ -37,13 +38,14 @@ class Shape(Settings):
 class TeacherShape(Shape):
     encoder: str  # the hub name or folder of a Whisper, AST or CLAP model
     layers: list[PositiveInt] = Field(min_length=1)  # those that are mixed, counted from 1
+    resnet: str | None = None  # the hub name or folder of a second encoder, which is trained
     encoder_blocks: PositiveInt
     decoder_blocks: PositiveInt
     dropout: float = Field(0.1, ge=0, lt=1)
 
 
 class StudentShape(Shape):
-    frontend: FrontEnd = FrontEnd(n_fft=512, hop=320, n_mels=64)
+    frontend: FrontEnd = USUAL_FRONTEND
     convolutions: list[tuple[PositiveInt, Stride, Stride]]  # channels, strides in time and mel
     feed_forward: PositiveInt
     blocks: PositiveInt

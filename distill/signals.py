@@ -182,15 +182,21 @@ def colour(rng: Generator, spread_db: float) -> Curve:
 
 def filtered(samples: Floats, response: Curve, impulse: Floats | None = None) -> Floats:
     """Apply a response on FILTER_HERTZ and an impulse response by overlap-add, at equal length."""
-    transfer = response if impulse is None else response * np.fft.rfft(impulse, _FFT_SIZE)
+    transfer = response if impulse is None else response * _spectrum(impulse)
     size = _FFT_SIZE - MAX_IMPULSE - _PRE_RING
     count = -(-len(samples) // size)
     blocks = np.zeros((count, _FFT_SIZE), np.float32)
     for index, block in enumerate(blocks):
         add_at(block, samples[index * size : (index + 1) * size], _PRE_RING)
-    spectra = np.fft.rfft(blocks, norm="ortho") * transfer.astype(np.complex64)
-    blocks = np.fft.irfft(spectra, norm="ortho").astype(np.float32, copy=False)
+    sounding = blocks.any(axis=1)
+    spectra = np.fft.rfft(blocks[sounding], norm="ortho") * transfer.astype(np.complex64)
+    blocks[sounding] = np.fft.irfft(spectra, norm="ortho")
     result = np.zeros(len(samples) + _PRE_RING, np.float32)
     for index, block in enumerate(blocks):
         add_at(result, block, index * size)
     return result[_PRE_RING:]
+
+
+def _spectrum(impulse: Floats) -> NDArray[np.complexfloating[Any, Any]]:
+    # Without a norm, numpy 2 transforms in float64.
+    return np.fft.rfft(impulse * _FFT_SIZE, _FFT_SIZE, norm="forward")

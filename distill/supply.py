@@ -2,24 +2,23 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import redirect_stderr
 from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from edge_aac.distill import group
 from edge_aac.distill.corpus import Clip, Corpus, read_corpus
-from edge_aac.distill.decks import Deck, clip_deck, mixture_deck
+from edge_aac.distill.decks import Deck, clip_deck, mixture_deck, strange_deck
 from edge_aac.distill.encoders import FrozenEncoder
 from edge_aac.distill.feed import Feed, Part
 from edge_aac.distill.holdout import write_test_set
 from edge_aac.distill.mixer import Mixer
 from edge_aac.distill.outside import OutsideTeacher
 from edge_aac.distill.recipe import DataPlan
-from edge_aac.distill.settings import TeacherShape
+from edge_aac.distill.settings import USUAL_FRONTEND, TeacherShape
 from edge_aac.distill.shards import Columns, Shards
 from edge_aac.distill.workspace import Workspace, digest
 from edge_aac.errors import EdgeAacError
@@ -51,20 +50,40 @@ class Supply:
         weight = max(recorded, _MIN_MIXED * sum(deck.weight for deck in whole)) or 1.0
         return [mixture_deck(self.mixer(split), digest(self.key, split), mixtures, weight), *whole]
 
+    def strange_deck(self, weight: float) -> Deck:
+        mixer = Mixer(self.corpus.recordings, "train", self.plan.seed + 1)
+        return strange_deck(mixer, digest(self.key, "strange"), self.plan.strange, weight)
+
     def validation_decks(self) -> list[Deck]:
         decks = self.decks("val", self.plan.validation)
         return [deck.cut(self.plan.validation) for deck in decks if deck.has_captions]
 
-    def features(self, deck: Deck, shape: TeacherShape) -> Shards:
-        def encode(clips: list[Floats]) -> ArrayLike:
-            return _frozen_encoder(shape.encoder, tuple(shape.layers))(clips).cpu().numpy()
+    def encoded(self, deck: Deck, shape: TeacherShape) -> Part:
+        """What a teacher hears: the usual log-mel features, and its frozen encoder's."""
+        mels = Shards(self._mel_folder(deck, USUAL_FRONTEND), deck.count)
+        folder = self._workspace.cached("features", deck.key, shape.encoder, shape.layers)
+        features = Shards(folder, deck.count)
+        if not group.once(lambda: all(map(features.has, range(deck.count)))):
+            encoder = _frozen_encoder(shape.encoder, tuple(shape.layers))
 
-        return self._fill(deck, "features", encode, shape.encoder, shape.layers)
+            def prepare(index: int) -> object:
+                clips, known = deck.deal(index)
+                if not mels.has(index):  # mixing is the slow part, so it is done once for both
+                    mels.write(index, _with_mels(clips, known, USUAL_FRONTEND))
+                return encoder.prepare(clips)
+
+            def encode(prepared: object) -> Columns:
+                return {"features": encoder.encode(prepared).cpu().numpy()}
+
+            Shards.fill(folder, deck.count, encode, f"{deck.title}, features", prepare)
+        return Part(self.mels(deck, USUAL_FRONTEND), deck.weight, features)
 
     def mels(self, deck: Deck, frontend: FrontEnd) -> Shards:
-        return self._fill(
-            deck, "mel", lambda clips: np.array([*map(frontend, clips)], np.float16), frontend
-        )
+        def prepare(index: int) -> Columns:
+            return _with_mels(*deck.deal(index), frontend)
+
+        folder = self._mel_folder(deck, frontend)
+        return Shards.fill(folder, deck.count, dict, f"{deck.title}, mel", prepare)
 
     def feed(self, decks: Sequence[Deck], frontend: FrontEnd) -> Feed:
         return Feed([Part(self.mels(deck, frontend), deck.weight) for deck in decks])
@@ -109,15 +128,12 @@ class Supply:
         for (split, source, _), members in groups.items():
             self._clip_decks[split].append(clip_deck(source, members))
 
-    def _fill(
-        self, deck: Deck, column: str, compute: Callable[[list[Floats]], ArrayLike], *inputs: object
-    ) -> Shards:
-        def make(index: int) -> Columns:
-            clips, known = deck.deal(index)
-            return {column: compute(clips), **known}
+    def _mel_folder(self, deck: Deck, frontend: FrontEnd) -> Path:
+        return self._workspace.cached("mel", deck.key, frontend)
 
-        folder = self._workspace.cached(column, deck.key, *inputs)
-        return Shards.fill(folder, deck.count, make, f"{deck.title}, {column}")
+
+def _with_mels(clips: list[Floats], known: Columns, frontend: FrontEnd) -> Columns:
+    return {"mel": np.array([*map(frontend, clips)], np.float16), **known}
 
 
 def fingerprint(decks: Sequence[Deck]) -> list[tuple[str, int, float]]:

@@ -1,4 +1,4 @@
-"""Shard records as tensors, and the loss on sounds that teacher and student share."""
+"""Columns of shards as tensors, and the loss on sounds that teacher and student share."""
 
 from typing import Any
 
@@ -9,15 +9,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from edge_aac.distill.shards import Records
+from edge_aac.distill.shards import Columns
 from edge_aac.distill.training import Losses, device
 
 
-def to_tensor(values: NDArray[Any]) -> Tensor:
-    return torch.from_numpy(np.array(values)).to(device()).float()
+def to_tensor(values: NDArray[Any] | Tensor) -> Tensor:
+    tensor = values if isinstance(values, Tensor) else torch.from_numpy(np.array(values))
+    return tensor.to(device()).float()
 
 
-def any_captions(rng: Generator, records: Records) -> list[str]:
+def any_captions(rng: Generator, records: Columns) -> list[str]:
     """One of each clip's captions."""
     clips, references = records["captions"].shape
     chosen: list[str] = records["captions"][
@@ -26,7 +27,7 @@ def any_captions(rng: Generator, records: Records) -> list[str]:
     return chosen
 
 
-def true_sounds(records: Records, sounds: int) -> tuple[Tensor, Tensor]:
+def true_sounds(records: Columns, sounds: int) -> tuple[Tensor, Tensor]:
     """1 where a sound can be heard: (batch, steps, sounds) and (batch, sounds)."""
     which = F.one_hot(to_tensor(records["sounds"]).long(), sounds).float()
     steps = (to_tensor(records["active"]).mT @ which).float()

@@ -7,6 +7,8 @@ import torch
 
 from edge_aac.distill.decoder import Hearing
 from edge_aac.distill.encoders import FrozenEncoder
+from edge_aac.distill.settings import USUAL_FRONTEND
+from edge_aac.distill.targets import to_tensor
 from edge_aac.distill.training import mixed_precision
 from edge_aac.distill.weights import load_teacher
 from edge_aac.frontend import Floats
@@ -27,8 +29,9 @@ class TeacherCaptioner:
         """The caption and each sound's score. Past 15 s, the decoder reads all windows at once."""
         windows = np.array_split(samples, -(-len(samples) // MAX_WINDOW))
         features = [self._encoder([window]).float() for window in windows]
+        mels = [to_tensor(USUAL_FRONTEND(window)[None]) for window in windows]
         with mixed_precision():
-            states, steps, clips = zip(*map(self._teacher.hear, features), strict=True)
+            states, steps, clips = zip(*map(self._teacher.hear, features, mels), strict=True)
             clip_logits = torch.stack(clips).amax(dim=0)
             (text,) = self._teacher.search(
                 Hearing(torch.cat(states, dim=1), torch.cat(steps, dim=1), clip_logits)

@@ -1,15 +1,19 @@
 """Training the teacher on cached features, and having it label audio for the students."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from numpy.random import Generator
 
 from edge_aac.distill.curves import Samples
-from edge_aac.distill.feed import Feed, has
+from edge_aac.distill.decoder import Hearing
+from edge_aac.distill.feed import Feed
+from edge_aac.distill.perturbation import perturb
 from edge_aac.distill.settings import Schedule, TeacherShape
-from edge_aac.distill.shards import Columns, Records
+from edge_aac.distill.shards import Columns
 from edge_aac.distill.targets import any_captions, sound_losses, to_tensor, true_sounds
-from edge_aac.distill.teacher import Teacher
+from edge_aac.distill.teacher import Teacher, consensus
 from edge_aac.distill.tokenizer import Encoder, build_vocabulary
 from edge_aac.distill.training import SAMPLE_CLIPS, Losses, mixed_precision, train
 from edge_aac.distill.tuning import tune_search
@@ -26,21 +30,25 @@ def train_teacher(
     sample = to_tensor(feed.first()["features"]).flatten(0, 1)  # (clips * steps, layers, width)
     torch.manual_seed(0)
     teacher = Teacher(shape, vocabulary, glossary.labels, sample.shape[2])
-    teacher.feature_mean.copy_(sample.mean(dim=0))
-    teacher.feature_std.copy_(sample.std(dim=0) + 0.01)
+    teacher.layer_mix.mean.copy_(sample.mean(dim=0))
+    teacher.layer_mix.std.copy_(sample.std(dim=0) + 0.01)
 
     def losses(rng: Generator) -> Losses:
-        batch, _ = feed.draw(rng, schedule.batch_size)
-        hearing = teacher.hear(to_tensor(batch["features"]))
-        parts = {"words": teacher.decoder.loss(hearing, encode(any_captions(rng, batch)))}
-        if has(batch, "sounds"):
+        batch, frozen = feed.draw(rng, schedule.batch_size)
+        opinions = teacher.opinions(to_tensor(frozen["features"]), perturb(to_tensor(batch["mel"])))
+        captions = encode(any_captions(rng, batch))
+        parts = {"words": teacher.decoder.loss(consensus(opinions), captions)}
+        if "sounds" in batch:
             truth = true_sounds(batch, len(teacher.labels))
-            parts |= sound_losses(hearing.step_logits, hearing.clip_logits, *truth)
+            # Judged apart, since together both would lean on whichever learns the clips by heart.
+            for prefix, own in zip(("", "resnet_"), opinions, strict=False):
+                found = sound_losses(own.step_logits, own.clip_logits, *truth)
+                parts |= {prefix + name: loss for name, loss in found.items()}
         return parts
 
     def samples() -> Samples:
-        clips = feed.first()[:SAMPLE_CLIPS]
-        captions = teacher.search(teacher.hear(to_tensor(clips["features"])))
+        clips = feed.first(SAMPLE_CLIPS)
+        captions = teacher.search(_hear(teacher, clips))
         return zip(clips["captions"][:, 0], captions, strict=True)
 
     train(teacher, losses, samples, schedule, job)
@@ -51,18 +59,15 @@ def train_teacher(
 def tune_teacher(teacher: Teacher, validation: Feed) -> None:
     with mixed_precision():
         teacher.lexicon = tune_search(
-            teacher.lexicon,
-            validation,
-            lambda records: teacher.hear(to_tensor(records["features"])),
-            teacher.decoder.search,
+            teacher.lexicon, validation, partial(_hear, teacher), teacher.decoder.search
         )
 
 
 @torch.inference_mode()
-def lesson_columns(teacher: Teacher, records: Records) -> Columns:
+def lesson_columns(teacher: Teacher, records: Columns) -> Columns:
     """What a student learns from: the teacher's captions, probabilities and encoder states."""
     with mixed_precision():
-        hearing = teacher.hear(to_tensor(records["features"]))
+        hearing = _hear(teacher, records)
         captions = teacher.search(hearing)
     arrays = {
         "states": hearing.states,
@@ -73,3 +78,7 @@ def lesson_columns(teacher: Teacher, records: Records) -> Columns:
         "captions": np.array(captions)[:, None],
         **{name: values.half().cpu().numpy() for name, values in arrays.items()},
     }
+
+
+def _hear(teacher: Teacher, records: Columns) -> Hearing:
+    return teacher.hear(to_tensor(records["features"]), to_tensor(records["mel"]))

@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
 
 from edge_aac.lexicon import BLANK, NO_SOUND, Lexicon
@@ -12,6 +13,7 @@ MAX_VOCABULARY = 8_192  # tokens; each costs the student a row of weights
 MAX_TOKENS = 64  # in one caption
 
 _FITTING_SHARE = 0.995  # of the captions, that a decoder has room for
+_REMEMBERED_CAPTIONS = 2**18
 
 
 def plain_caption(text: str) -> str:
@@ -30,12 +32,13 @@ class Splitter:
 
     def __init__(self, phrases: Iterable[str]) -> None:
         self._phrases = frozenset(phrases)
-        self._longest = max(len(phrase.split()) for phrase in self._phrases)
+        by_length = sorted(map(str.split, filter(None, self._phrases)), key=len)
+        self._longest = {words[0]: len(words) for words in by_length}  # by first word
 
     def __call__(self, caption: str) -> list[str]:
         words, pieces = caption.split(), []
         while words:
-            sizes = range(min(self._longest, len(words)), 1, -1)
+            sizes = range(min(self._longest.get(words[0], 1), len(words)), 1, -1)
             size = next((size for size in sizes if " ".join(words[:size]) in self._phrases), 1)
             pieces.append(" ".join(words[:size]))
             words = words[size:]
@@ -81,13 +84,16 @@ def build_vocabulary(
 
 class Encoder:
     def __init__(self, lexicon: Lexicon) -> None:
-        self._split = Splitter(lexicon.tokens)
-        self._ids = {token: index for index, token in enumerate(lexicon.tokens)}
+        split = Splitter(lexicon.tokens)
+        ids = {token: index for index, token in enumerate(lexicon.tokens)}
+        # Splitting a batch takes as long as a GPU needs to train on it.
+        self._encode = lru_cache(_REMEMBERED_CAPTIONS)(
+            lambda text: [ids[piece] for piece in split(text) if piece in ids]
+        )
 
     def __call__(self, captions: Iterable[str]) -> list[list[int]]:
         """A word too rare for the vocabulary is left out."""
-        ids = self._ids
-        return [[ids[piece] for piece in self._split(text) if piece in ids] for text in captions]
+        return [self._encode(text).copy() for text in captions]
 
 
 def _usual_length(lengths: Counter[int]) -> int:

@@ -123,7 +123,8 @@ def _update(
     is_finite = bool(nn.utils.clip_grad_norm_(model.parameters(), 5.0).isfinite())
     if is_finite:
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = rate
+            for weights in optimizer.param_groups:
+                weights["lr"] = rate * weights["pace"]
             with mixed_precision():
                 optimizer.step()
     scaler.update()

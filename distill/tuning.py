@@ -8,8 +8,8 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from edge_aac.distill.feed import Feed, has
-from edge_aac.distill.shards import Records
+from edge_aac.distill.feed import Feed
+from edge_aac.distill.shards import Columns, count_clips
 from edge_aac.distill.sounds import load_sounds
 from edge_aac.distill.student import Student, read_captions
 from edge_aac.distill.synthesis import SYNTHESISERS
@@ -32,14 +32,14 @@ _MIN_RECORDED_SOUNDS = 30  # with less variety than this, few false alerts show
 def tune_search(
     lexicon: Lexicon,
     validation: Feed,
-    hear: Callable[[Records], Heard],
+    hear: Callable[[Columns], Heard],
     read: Callable[[Heard, Lexicon], list[str]],
 ) -> Lexicon:
     """For the best match with people's captions, or without those the best F1 on true sounds."""
-    shards = [records for records in validation if not has(records, "sounds")]
-    is_captioned = sum(map(len, shards)) >= _MIN_CAPTIONED
+    shards = [records for records in validation if "sounds" not in records]
+    is_captioned = sum(map(count_clips, shards)) >= _MIN_CAPTIONED
     if not is_captioned:
-        shards = [records for records in validation if has(records, "sounds")]
+        shards = [records for records in validation if "sounds" in records]
     heard = [hear(records) for records in shards]
     references = [row for records in shards for row in records["captions"].tolist()]
 
@@ -66,7 +66,7 @@ def tune_student(student: Student, validation: Feed) -> dict[str, float]:
     student.lexicon = tune_search(
         student.lexicon, validation, lambda clips: student(to_tensor(clips["mel"])), read_captions
     )
-    mixed = [records for records in validation if has(records, "sounds")]
+    mixed = [records for records in validation if "sounds" in records]
     scores = torch.cat([student(to_tensor(records["mel"])).clip_logits for records in mixed])
     present = torch.cat([true_sounds(records, len(student.labels))[1] for records in mixed]).bool()
     is_varied = present.any(dim=0).sum() >= _MIN_RECORDED_SOUNDS + len(SYNTHESISERS)

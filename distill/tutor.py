@@ -7,7 +7,7 @@ from typing import Any
 
 from edge_aac.distill import group
 from edge_aac.distill.decks import Deck
-from edge_aac.distill.feed import Feed, Part
+from edge_aac.distill.feed import Feed
 from edge_aac.distill.recipe import TeacherPlan
 from edge_aac.distill.shards import Shards
 from edge_aac.distill.sources.checksums import TRAINED_ON
@@ -49,7 +49,7 @@ class Tutor:
         saved = Saved(self._workspace.cached("teacher", *inputs, fingerprint(held_out)), "teacher")
         if not group.once(saved.exists):
             feed, validation = (
-                Feed([Part(supply.features(deck, plan.shape), deck.weight) for deck in part])
+                Feed([supply.encoded(deck, plan.shape) for deck in part])
                 for part in (decks, held_out)
             )
             job = self._workspace.job("teacher", *inputs)
@@ -88,8 +88,8 @@ class Tutor:
         if not self.has_network:
             return None
         teacher = load_teacher(self.saved.folder)
-        features = self._supply.features(deck, teacher.shape)
+        encoded = self._supply.encoded(deck, teacher.shape)
         folder = self._workspace.cached("lessons", deck.key, self.saved.checksum)
         return Shards.fill(
-            folder, deck.count, lambda at: lesson_columns(teacher, features[at]), "lessons"
+            folder, deck.count, lambda at: lesson_columns(teacher, encoded.joined(at)), "lessons"
         )

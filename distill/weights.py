@@ -100,7 +100,8 @@ def load_teacher(folder: Path) -> Teacher:
     description, tensors = saved.description(), saved.tensors()
     shape, lexicon = TeacherShape(**description["shape"]), Lexicon(**description["lexicon"])
     vocabulary = Vocabulary(lexicon, len(tensors["decoder.positions"]) - 1)
-    teacher = Teacher(shape, vocabulary, description["labels"], tensors["layer_mix"].shape[1])
+    feature_width = tensors["layer_mix.shares"].shape[1]
+    teacher = Teacher(shape, vocabulary, description["labels"], feature_width)
     teacher.load_state_dict(tensors)
     return teacher.to(device()).eval()
 

@@ -49,7 +49,8 @@ def compress(
         if calibration:
             simulate_int8(compressed, (to_tensor(records["mel"]) for records in calibration))
     if schedule := recovery_schedule(level, plan):
-        feed = supply.feed(supply.decks("train", supply.plan.lessons), frontend)
+        mixtures = min(supply.plan.lessons, schedule.steps * schedule.batch_size)
+        feed = supply.feed(supply.decks("train", mixtures), frontend)
         recover(compressed, original, feed, schedule, job)
     validation = supply.validation(frontend) if is_int8(level) else None
 

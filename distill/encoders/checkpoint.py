@@ -50,8 +50,10 @@ class Checkpoint:
         if len(set(layers)) < len(layers):
             raise self.error(f"the layers {list(layers)} have one twice")
 
-    def model(self, kind: Any, attention: str, part: str = "", **options: Any) -> Any:
-        """A model class, or the `part` of it with that name, ready for inference.
+    def model(
+        self, kind: Any, attention: str, part: str = "", frozen: bool = True, **options: Any
+    ) -> Any:
+        """A model class, or the `part` of it with that name, on the device.
 
         `attention` is always given, since a config could name a kernel to fetch from the hub.
         """
@@ -72,7 +74,7 @@ class Checkpoint:
             raise self.error(
                 f"{len(unfit)} weight(s) are missing or do not fit config.json, such as {unfit[0]}"
             )
-        dtype = torch.bfloat16 if has_bfloat16() else torch.float32
+        dtype = torch.bfloat16 if frozen and has_bfloat16() else torch.float32
         return model.get_submodule(part).to(device(), dtype).eval()
 
     @contextmanager

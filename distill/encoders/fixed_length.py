@@ -29,7 +29,10 @@ class FixedLengthEncoder(ABC):
     def patches(self, windows: Sequence[Floats]) -> Iterator[Patches]:
         """Of each layer in use. The model's own feature extractor fills out a short window."""
 
-    def __call__(self, clips: Sequence[Floats]) -> Tensor:
+    def prepare(self, clips: Sequence[Floats]) -> Sequence[Floats]:
+        return clips
+
+    def encode(self, clips: Sequence[Floats]) -> Tensor:
         steps = count_steps(len(clips[0]))
         starts = [self._starts(len(clip)) for clip in clips]
         windows = [

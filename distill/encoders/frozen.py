@@ -1,7 +1,7 @@
 """One interface over the families of encoders, chosen by a checkpoint's `model_type`."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +16,9 @@ from edge_aac.frontend import Floats
 class _Family(Protocol):
     module: nn.Module
 
-    def __call__(self, clips: Sequence[Floats]) -> Tensor: ...
+    def prepare(self, clips: Sequence[Floats]) -> Any: ...
+
+    def encode(self, prepared: Any) -> Tensor: ...
 
 
 _FAMILIES: dict[str, Callable[[Checkpoint, Sequence[int]], _Family]] = {
@@ -40,7 +42,14 @@ class FrozenEncoder:
         self._family = _FAMILIES[model_type](checkpoint, layers)
         self.module = self._family.module  # without the layers after the last one in use
 
-    @torch.inference_mode()
     def __call__(self, clips: Sequence[Floats]) -> Tensor:
         """Clips of equally many steps, at 16 kHz -> float16 (clips, steps, layers, width)."""
-        return self._family(clips)
+        return self.encode(self.prepare(clips))
+
+    def prepare(self, clips: Sequence[Floats]) -> Any:
+        """The part of the work that needs no torch."""
+        return self._family.prepare(clips)
+
+    @torch.inference_mode()
+    def encode(self, prepared: Any) -> Tensor:
+        return self._family.encode(prepared)
