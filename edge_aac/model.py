@@ -34,6 +34,7 @@ class LiveTuning:
     """What listening decides by. Calibration sets it; the defaults are cautious guesses."""
 
     raise_at: dict[str, float] = field(default_factory=dict)  # alert name -> score
+    confirm_at: dict[str, float] = field(default_factory=dict)  # a lower one will do if it holds
     clear_at: dict[str, float] = field(default_factory=dict)
     name_at: float = 0.7  # the score from which a caption names a sound
     confidence_slope: float = 1.0  # from a score's logit to that of being right
@@ -154,7 +155,8 @@ def _read_info(folder: Path) -> ModelInfo:
                 f"{path}: the model has format version {version}, and this edge-aac reads "
                 f"version {FORMAT_VERSION}{advice}"
             )
-        fields.setdefault("live", asdict(LiveTuning()))
+        live = typed(dict[str, Any], fields.get("live", {}), "live")
+        fields["live"] = {**asdict(LiveTuning()), **live}
         info: ModelInfo = typed(ModelInfo, fields, "the file")
         _check_consistent(info)
     except (ValueError, RecursionError) as error:
@@ -183,6 +185,7 @@ def _check_consistent(info: ModelInfo) -> None:
     for alert, threshold in [
         *info.thresholds.items(),
         *live.raise_at.items(),
+        *live.confirm_at.items(),
         *live.clear_at.items(),
     ]:
         if alert not in info.labels or not 0 < threshold <= 1:
