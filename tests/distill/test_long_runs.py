@@ -35,11 +35,7 @@ def test_two_processes_build_one_model_and_one_of_them_reports(built):
     ("old", "new", "redone"),
     [
         ("steps = 7", "steps = 8", set()),
-        (
-            "validation = 100",
-            "validation = 129",
-            {"mixtures, features", "mixtures, mel", "sensitivity"},
-        ),
+        ("validation = 100", "validation = 129", {"mixtures, features", "sensitivity"}),
         ("steps = 2", "steps = 1", {"tiny-int8", "sensitivity"}),
         ("steps = 4", "steps = 5", {"tiny", "tiny-int8", "sensitivity"}),
         ("steps = 3", "steps = 2", {"teacher", "lessons", "tiny", "tiny-int8", "sensitivity"}),

@@ -17,6 +17,7 @@ schedule = { steps = 3, batch_size = 4 }
 [teacher.shape]
 encoder = "WHISPER"
 layers = [1]
+resnet = "RESNET"
 width = 16
 heads = 2
 encoder_blocks = 1
@@ -38,11 +39,20 @@ sparse_schedule = { steps = 7 }
 """
 
 
+def write_resnet(folder):
+    """With the head that the published ones have."""
+    sizes = {"embedding_size": 4, "hidden_sizes": [4] * 4, "depths": [1] * 4, "layer_type": "basic"}
+    model = transformers.ResNetForImageClassification(transformers.ResNetConfig(**sizes))
+    model.save_pretrained(folder / "resnet")
+    return str(folder / "resnet")
+
+
 def write_recipe(folder):
-    """With a random Whisper beside it."""
+    """With a random Whisper and ResNet beside it."""
     torch.manual_seed(0)
     sizes = {"d_model": 12, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 12}
     config = transformers.WhisperConfig(**sizes, decoder_ffn_dim=12)
     transformers.WhisperModel(config).save_pretrained(folder / "whisper")
-    (folder / "tiny.toml").write_text(_RECIPE.replace("WHISPER", str(folder / "whisper")))
+    recipe = _RECIPE.replace("WHISPER", str(folder / "whisper"))
+    (folder / "tiny.toml").write_text(recipe.replace("RESNET", write_resnet(folder)))
     return folder / "tiny.toml"
