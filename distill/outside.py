@@ -30,7 +30,7 @@ class OutsideTeacher:
         self._table, self._embeddings = table, table.with_suffix(".npz")
         self._captions = {name: text for name, text in read_candidates(table).items() if text}
         matched = _match(table, list(self._captions), clips)
-        self._names = {clip: name for clip, name in matched.items() if clip.split == "train"}
+        self._names = {clip.path: name for clip, name in matched.items() if clip.split == "train"}
         if not self._names:
             raise EdgeAacError(f"{table}: it names no captioned or bare training clip of --data")
         self.width = self._check_embeddings() if self._embeddings.exists() else 0
@@ -39,20 +39,19 @@ class OutsideTeacher:
 
     def recaption(self, clips: Sequence[Clip]) -> list[Clip]:
         """Training clips get its caption in place of their own. Held-out clips never do."""
-        named, self._names = self._names, {}
-        unused, missing = len(self._captions) - len({*named.values()}), 0
+        unused, missing = len(self._captions) - len({*self._names.values()}), 0
         result = []
         for clip in clips:
-            if clip in named:
-                result.append(replace(clip, captions=(self._captions[named[clip]],)))
-                self._names[result[-1]] = named[clip]
+            if clip.split == "train" and (name := self._names.get(clip.path)):
+                result.append(replace(clip, captions=(self._captions[name],)))
             elif clip.captions:
                 result.append(clip)
             else:
                 missing += clip.split == "train"
         print(
-            f"edge-aac: {self._table}: captions for {len(named):,} training clips; {unused:,} are"
-            f" for held-out or unknown clips; {missing:,} bare clips have none and are left out",
+            f"edge-aac: {self._table}: captions for {len(self._names):,} training clips;"
+            f" {unused:,} are for held-out or unknown clips; {missing:,} bare clips have none and"
+            " are left out",
             file=sys.stderr,
         )
         return result
@@ -60,7 +59,7 @@ class OutsideTeacher:
     def lesson_columns(self, windows: Sequence[Window]) -> Columns:
         states = np.zeros((len(windows), 1, self.width), np.float16)
         for row, window in enumerate(windows):
-            if name := self._names.get(window.clip):
+            if name := self._names.get(window.clip.path):
                 vector = self._vector(name)
                 states[row] = vector / (np.linalg.norm(vector) or 1)
         return {"states": states}

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from safetensors import SafetensorError
@@ -76,6 +78,16 @@ class Saved:
         except (OSError, SafetensorError) as error:
             raise EdgeAacError(f"cannot read {self.folder / WEIGHTS_FILE}: {error}") from error
 
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        try:
+            yield
+        except (KeyError, RuntimeError, TypeError, ValueError) as error:
+            raise EdgeAacError(
+                f"{self.folder}: {WEIGHTS_FILE} and {self.description_file.name} do not make a"
+                f" {self.kind}: {shorten(str(error), 200)}"
+            ) from error
+
     @cached_property
     def checksum(self) -> str:
         files = (self.description_file, self.folder / WEIGHTS_FILE)
@@ -98,11 +110,12 @@ def find_student(name: str, others: Iterable[str] = ()) -> Saved:
 def load_teacher(folder: Path) -> Teacher:
     saved = Saved(folder, "teacher")
     description, tensors = saved.description(), saved.tensors()
-    shape, lexicon = TeacherShape(**description["shape"]), Lexicon(**description["lexicon"])
-    vocabulary = Vocabulary(lexicon, len(tensors["decoder.positions"]) - 1)
-    feature_width = tensors["layer_mix.shares"].shape[1]
-    teacher = Teacher(shape, vocabulary, description["labels"], feature_width)
-    teacher.load_state_dict(tensors)
+    with saved.loading():
+        shape, lexicon = TeacherShape(**description["shape"]), Lexicon(**description["lexicon"])
+        vocabulary = Vocabulary(lexicon, len(tensors["decoder.positions"]) - 1)
+        feature_width = tensors["layer_mix.shares"].shape[1]
+        teacher = Teacher(shape, vocabulary, description["labels"], feature_width)
+        teacher.load_state_dict(tensors)
     return teacher.to(device()).eval()
 
 
@@ -114,6 +127,7 @@ def new_student(description: dict[str, Any]) -> Student:
 
 def load_student(folder: Path) -> Student:
     saved = Saved(folder, "student")
-    student = new_student(saved.description())
-    student.load_state_dict(saved.tensors())
+    with saved.loading():
+        student = new_student(saved.description())
+        student.load_state_dict(saved.tensors())
     return student

@@ -110,14 +110,15 @@ def _data_sets(source: Source, history: History) -> list[DataSet]:
     known = load_sounds().keys() | history.sounds
     labelled = [entry for entry in source.entries if entry.labels]
     unknown = {entry for entry in labelled if sound_name(entry.labels, known) not in known}
-    source.remarks["left out of accuracy: no model knows their sounds"] = len(unknown)
+    names = [entry.name for entry in labelled if entry in unknown]
+    source.remark(names, "left out of accuracy: no model knows their sounds")
     kinds: dict[DataKind, list[Entry]] = {
         "captions": [entry for entry in source.entries if entry.captions],
         "sounds": [entry for entry in labelled if entry not in unknown],
         "alerts": [entry for entry in source.entries if entry.alert],
     }
-    bare = sum(not (entry.captions or entry.labels or entry.alert) for entry in source.entries)
-    source.remarks["left out: no caption, label or alert to judge by"] = bare
+    bare = [e.name for e in source.entries if not (e.captions or e.labels or e.alert)]
+    source.remark(bare, "left out: no caption, label or alert to judge by")
     found, faults = [], []
     for kind, entries in kinds.items():
         if entries or (kind == "sounds" and labelled):
@@ -146,7 +147,8 @@ def _unheard(source: Source, entries: list[Entry], history: History) -> list[Ent
     if source.terms or built_a_model or not all(entry.assigned for entry in entries):
         entries = [entry for entry in entries if entry.split == "test"]
     unheard = [entry for entry in entries if not history.trained_on(entry)]
-    source.remarks["left out: a model in this run trained on them"] += len(entries) - len(unheard)
+    names = [entry.name for entry in entries if history.trained_on(entry)]
+    source.remark(names, "left out: a model in this run trained on them")
     if built_a_model:
         source.say(f"a model was built from it, so only {len(unheard):,} test clips are judged")
     return unheard

@@ -64,10 +64,9 @@ class Source:
     def say_remarks(self) -> None:
         if self.terms:
             self.say(self.terms)
-        for remark, count in (+self.remarks).items():
-            example = self.examples.get(remark)
-            which = f" ({example}{'' if count == 1 else ' and others'})" if example else ""
-            self.say(f"{count:,} clip{'s' * (count != 1)} {remark}{which}")
+        for remark, count in self.remarks.items():
+            which = self.examples[remark] + " and others" * (count != 1)
+            self.say(f"{count:,} clip{'s' * (count != 1)} {remark} ({which})")
 
     def say_list(self, title: str, items: Sequence[str]) -> None:
         if items:
