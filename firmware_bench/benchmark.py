@@ -1,7 +1,6 @@
 """One run of the bench: from models and data to a report."""
 
 import re
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -23,6 +22,7 @@ from edge_aac.firmware_bench.quality import Heard, judge, views
 from edge_aac.firmware_bench.report import FORMAT_VERSION, Report, Row
 from edge_aac.firmware_bench.worker import Worker
 from edge_aac.tables import write_captions
+from edge_aac.terminal import say
 from edge_aac.writers import printable
 
 _MIN_CPU_SHARE = 0.9
@@ -96,7 +96,7 @@ class Benchmark:
         self, entrants: Sequence[Entrant], threads: int, seconds: float, inputs: Sequence[Path]
     ) -> list[Row]:
         """The rows of one setting are alive together; all settings at once might not fit."""
-        _say(f"timing {len(entrants)} rows on {seconds:g} s of audio, {threads} thread(s)")
+        say(f"timing {len(entrants)} rows on {seconds:g} s of audio, {threads} thread(s)")
         runners = []
         with ExitStack() as stack:
             for entrant in entrants:
@@ -117,7 +117,7 @@ class Benchmark:
         for runner, row in zip(runners, rows, strict=True):
             if runner.worker.error is not None:
                 row.error = printable(" ".join(_FOLDERS.sub("", runner.worker.error).split()))
-                _say(f"{row.model} failed: {runner.worker.error}")
+                say(f"{row.model} failed: {runner.worker.error}")
                 continue
             # Threads and input length do not change what a graph says.
             judged = self._judged.setdefault(_key(row), row)
@@ -147,7 +147,7 @@ class Benchmark:
     def _listen(self, runners: Sequence[_Runner]) -> None:
         """Each clip is decoded once, and the processes that were timed all hear it."""
         for data in self._data if any(each.worker.error is None for each in runners) else ():
-            _say(f"listening to the {len(data.clips)} clips of {data.name}")
+            say(f"listening to the {len(data.clips)} clips of {data.name}")
             heard: list[dict[str, object]] = [{} for _ in runners]
             for clip in data.clips:
                 samples = clip.load()
@@ -203,7 +203,3 @@ class Benchmark:
 
 def _key(row: Row) -> tuple[str, str | None]:
     return row.model, row.backend
-
-
-def _say(progress: str) -> None:
-    print(f"edge-aac: {printable(progress)}", file=sys.stderr, flush=True)

@@ -6,6 +6,7 @@ import typer
 
 from edge_aac.cli import bench, bench_live, build, caption, compile, doctor, learn, listen, score
 from edge_aac.errors import EdgeAacError
+from edge_aac.terminal import say
 
 app = typer.Typer(
     help="Caption audio on edge devices.",
@@ -35,5 +36,5 @@ def main() -> None:
     try:
         app()
     except (EdgeAacError, OSError) as error:
-        print(f"edge-aac: {error}", file=sys.stderr)
+        say(str(error))
         sys.exit(1)

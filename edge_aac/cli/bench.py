@@ -1,7 +1,5 @@
 """`edge-aac bench`: which level should ship on this board?"""
 
-import io
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
@@ -11,6 +9,7 @@ import typer
 from edge_aac.backends import BackendName
 from edge_aac.cli.data_options import Data, ExcludeLicences, OnlyLicences
 from edge_aac.errors import EdgeAacError
+from edge_aac.terminal import prepare_stdout, say
 
 Value = TypeVar("Value")
 
@@ -112,7 +111,9 @@ def command(
         raise typer.BadParameter("auto would repeat one of the others", param_hint="--backend")
     for path in filter(None, [baseline, *(merge or ())]):
         if path.resolve() == (out / REPORT_FILE).resolve():
-            raise typer.BadParameter(f"the new report would replace {path}", param_hint="--out")
+            raise typer.BadParameter(
+                f"the new report would replace {str(path)!r}", param_hint="--out"
+            )
     earlier = read_report(baseline) if baseline else None
     budget = Budget(max_latency_ms, max_size_mb, max_memory_mb)
     try:
@@ -125,10 +126,9 @@ def command(
         write_report(report, verdicts, out)
     except OSError as error:
         raise EdgeAacError(f"{error.filename or out}: {error.strerror}") from error
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a board's locale may be plain ASCII
-        sys.stdout.reconfigure(errors="backslashreplace")
+    prepare_stdout()
     print_report(report, verdicts)
-    typer.echo(f"edge-aac: wrote report.json, report.md and report.html in {out}", err=True)
+    say(f"wrote report.json, report.md and report.html in {out}")
     if not has_passed(report, budget, check):
         raise typer.Exit(1)
 

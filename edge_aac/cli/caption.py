@@ -1,7 +1,5 @@
 """`edge-aac caption`."""
 
-import io
-import sys
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
@@ -10,6 +8,7 @@ import typer
 from edge_aac.caption import Caption
 from edge_aac.cli.model_options import BackendOption, ModelOption, limit_blas_threads
 from edge_aac.errors import EdgeAacError
+from edge_aac.terminal import prepare_stdout, say
 
 Format = Literal["text", "jsonl", "csv", "srt", "vtt"]
 
@@ -38,7 +37,7 @@ def command(
     def report(error: EdgeAacError) -> None:
         nonlocal errors
         errors += 1
-        print(f"edge-aac: {printable(str(error))}", file=sys.stderr)
+        say(printable(str(error)))  # one line a file, whatever its name
 
     files = list(find_audio(paths, report))
     if output in ("srt", "vtt") and len(files) > 1:
@@ -47,7 +46,7 @@ def command(
         )
     captioner = Captioner.load(model, backend)
     if backend == "auto" and captioner.backend.name != "cpu":
-        print(f"edge-aac: using the {captioner.backend.name} back end", file=sys.stderr)
+        say(f"using the {captioner.backend.name} back end")
 
     def captions() -> Iterator[Caption]:
         for outcome in caption_files(captioner, files, whole, count_cores()):
@@ -56,8 +55,7 @@ def command(
             else:
                 report(outcome)
 
-    if isinstance(sys.stdout, io.TextIOWrapper):  # whatever the locale: VTT must be UTF-8
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    prepare_stdout("utf-8")  # whatever the locale: VTT must be UTF-8
     for lines in WRITERS[output](captions()):
         print(lines, end="", flush=True)
     if errors:

@@ -1,11 +1,11 @@
 """`edge-aac learn`."""
 
-import sys
 from typing import Annotated
 
 import typer
 
 from edge_aac.cli.model_options import BackendOption, ModelOption, SoundsFolder
+from edge_aac.terminal import say
 
 
 def command(
@@ -34,7 +34,7 @@ def command(
         captioner = Captioner.load(model, backend)
         examples = [fingerprint_file(captioner, file).tolist() for file in files or ()]
         count = len(library.add(name, captioner.model.info, examples).examples)
-        print(f"edge-aac: `listen` now alerts on {name} (recordings: {count})", file=sys.stderr)
+        say(f"`listen` now alerts on {name} (recordings: {count})")
     else:
         for sound in library.sounds():
             print(

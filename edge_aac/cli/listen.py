@@ -1,6 +1,5 @@
 """`edge-aac listen`."""
 
-import io
 import os
 import signal
 import sys
@@ -13,6 +12,7 @@ import typer
 
 from edge_aac.cli.model_options import BackendOption, ModelOption, SoundsFolder, limit_blas_threads
 from edge_aac.errors import EdgeAacError
+from edge_aac.terminal import prepare_stdout, say
 
 if TYPE_CHECKING:
     from edge_aac.live.backlog import Arrival
@@ -57,8 +57,7 @@ def command(
     """Live captions and alerts. This is not a certified safety alarm."""
     limit_blas_threads()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    prepare_stdout()
     with suppress(KeyboardInterrupt):
         from edge_aac.captioner import Captioner
         from edge_aac.live.displays import Display, Lines
@@ -118,14 +117,13 @@ def _learned_sounds(folder: Path | None, info: "ModelInfo") -> list["LearnedSoun
     from edge_aac.live.learned import Library
 
     if folder and not folder.is_dir():
-        raise typer.BadParameter(f"{folder} is not a folder", param_hint="--sounds")
+        raise typer.BadParameter(f"{str(folder)!r} is not a folder", param_hint="--sounds")
     library = Library(folder)
     usable = library.sounds(info)
     for name in sorted({sound.name for sound in library.sounds()} - {own.name for own in usable}):
-        print(
-            f"edge-aac: not listening for {name}, which was learned with another model; "
-            "learn it again with this one",
-            file=sys.stderr,
+        say(
+            f"not listening for {name}, which was learned with another model; "
+            "learn it again with this one"
         )
     return usable
 

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from edge_aac.terminal import say
+
 
 def command(
     candidates: Annotated[Path, typer.Argument(help="CSV of file_name,caption_predicted.")],
@@ -32,10 +34,9 @@ def command(
     theirs = pair_references(list(captions), read_references(references), subset=subset)
     scores = score(ours, theirs, encoder=encoder)
     if "cider_d" not in scores.corpus:
-        typer.echo(
-            "One clip alone has no CIDEr-D, and so no SPIDEr or SPIDEr-FL:"
-            " CIDEr-D weighs words by how few of the other clips use them.",
-            err=True,
+        say(
+            "one clip alone has no CIDEr-D, and so no SPIDEr or SPIDEr-FL:"
+            " CIDEr-D weighs words by how few of the other clips use them"
         )
     if as_json:
         clips = [

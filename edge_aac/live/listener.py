@@ -1,6 +1,5 @@
 """The loop of `edge-aac listen`: from an input, through a stream, to a display."""
 
-import sys
 from collections.abc import Iterable, Iterator
 
 from edge_aac.audio import file_blocks
@@ -12,6 +11,7 @@ from edge_aac.live.closing import closing_line
 from edge_aac.live.displays import Display
 from edge_aac.live.health import Health
 from edge_aac.live.stream import Stream
+from edge_aac.terminal import say
 
 
 def read_file(path: str, channel: int | None) -> Iterator[Arrival]:
@@ -42,7 +42,7 @@ def _captions(
     try:
         for arrival in arrivals:
             for notice in health.check(arrival):
-                print(f"edge-aac: {notice}", file=sys.stderr)
+                say(notice)
             stream.skip(arrival.dropped + arrival.outage)
             if arrival.samples is not None:
                 yield from stream.push(arrival.samples)

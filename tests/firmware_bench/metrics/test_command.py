@@ -42,7 +42,7 @@ def test_one_clip_is_told_why_it_has_no_cider(run):
     assert result.returncode == 0
     assert "SPICE (estimate)" in result.stdout
     assert "CIDEr" not in result.stdout
-    assert "One clip alone has no CIDEr-D" in result.stderr
+    assert "one clip alone has no CIDEr-D" in result.stderr
 
 
 def test_skipped_clips_are_an_error(run):
