@@ -12,7 +12,7 @@ from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import STEP_SAMPLES, FrontEnd
 from edge_aac.lexicon import NO_SOUND, Lexicon
 from edge_aac.storage import write_atomically
-from edge_aac.typed_json import typed
+from edge_aac.typed_json import check_format_version, typed
 
 FORMAT_VERSION = 1
 INFO_FILE = "model.json"
@@ -149,12 +149,7 @@ def _read_info(folder: Path) -> ModelInfo:
     try:
         fields = json.loads(_read_member(folder, INFO_FILE))
         version = typed(dict[str, Any], fields, "the file").get("format_version")
-        if typed(int, version, "format_version") != FORMAT_VERSION:
-            advice = "; upgrade edge-aac" if version > FORMAT_VERSION else ""
-            raise EdgeAacError(
-                f"{path}: the model has format version {version}, and this edge-aac reads "
-                f"version {FORMAT_VERSION}{advice}"
-            )
+        check_format_version(path, typed(int, version, "format_version"), FORMAT_VERSION)
         live = typed(dict[str, Any], fields.get("live", {}), "live")
         fields["live"] = {**asdict(LiveTuning()), **live}
         info: ModelInfo = typed(ModelInfo, fields, "the file")

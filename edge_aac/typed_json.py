@@ -1,6 +1,18 @@
 """Dataclasses from parsed JSON. pydantic would do it, but is slow to import."""
 
+from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
+
+from edge_aac.errors import EdgeAacError
+
+
+def check_format_version(path: Path, found: object, readable: int) -> None:
+    if found != readable:
+        advice = "; upgrade edge-aac" if isinstance(found, int) and found > readable else ""
+        raise EdgeAacError(
+            f"{path}: it has format version {found!r}, and this edge-aac reads version "
+            f"{readable}{advice}"
+        )
 
 
 def typed(kind: Any, value: Any, name: str) -> Any:

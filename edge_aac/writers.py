@@ -62,8 +62,12 @@ WRITERS: dict[str, Writer] = {
 }
 
 
+def label_words(label: str) -> str:
+    return label.replace("_", " ")
+
+
 def words_of(caption: Caption) -> str:
-    alerts = ", ".join(alert.replace("_", " ") for alert in caption.alerts)
+    alerts = ", ".join(map(label_words, caption.alerts))
     return f"{caption.text} [alert: {alerts}]".strip() if alerts else caption.text.strip()
 
 

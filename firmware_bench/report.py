@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from pydantic import PositiveFloat, TypeAdapter, ValidationError
 
 from edge_aac.errors import EdgeAacError
+from edge_aac.typed_json import check_format_version
 from edge_aac.writers import printable
 
 FORMAT_VERSION = 1
@@ -147,11 +148,7 @@ def read_report(path: Path) -> Report:
         raise EdgeAacError(f"{path}: not JSON: {error}") from error
     if not isinstance(fields, dict) or "format_version" not in fields:
         raise EdgeAacError(f"{path}: not a report.json from edge-aac bench")
-    if fields["format_version"] != FORMAT_VERSION:
-        raise EdgeAacError(
-            f"{path}: the report has format version {fields['format_version']}, and this "
-            f"edge-aac reads version {FORMAT_VERSION}"
-        )
+    check_format_version(path, fields["format_version"], FORMAT_VERSION)
     try:
         report = TypeAdapter(Report).validate_python(fields)
     except ValidationError as error:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from edge_aac.backends import graph_target
 from edge_aac.errors import needs_extra
 from edge_aac.frontend import SAMPLE_RATE, Floats
 
@@ -60,7 +61,7 @@ class Level(Subject):
     def facts(self) -> Facts:
         model, backend = self._captioner.model, self._captioner.backend.name
         info = model.info
-        graph = model.folder / info.graphs["cpu" if backend == "cpu" else "gpu"].file
+        graph = model.folder / info.graphs[graph_target(backend)].file
         family = info.name.removesuffix(f"-{info.level}")
         return Facts(backend, graph.stat().st_size, info.parameters, info.macs, info.level, family)
 

@@ -117,8 +117,7 @@ def _quality_drops(old: Row, new: Row) -> Iterator[str]:
     for result in new.results:
         if earlier := before.get((result.fingerprint, len(result.per_clip))):
             key = HEADLINE[result.kind]
-            stated = old.quality if old.quality and earlier is old.main_result else earlier.metrics
-            drop = stated[key] - result.headline
+            drop = earlier.headline - result.headline
             mean, (_, high) = paired_difference(result.per_clip, earlier.per_clip)
             if drop > max(_QUALITY_DROP, high - mean):
                 yield f"{key} on {result.data} fell by {drop:.3f}"

@@ -44,6 +44,11 @@ class Backend(Protocol):
         """One window, (frames, n_mels). Threads may call this at once, and keep what it returns."""
 
 
+def graph_target(backend: str) -> str:
+    """Which of a model's graphs a back end runs."""
+    return "cpu" if backend == "cpu" else "gpu"
+
+
 def open_backend(model: Model, name: str = "auto", threads: int = 1) -> Backend:
     """The back end of that name or an error; "auto" takes the best one that works."""
     if threads < 1:

@@ -3,7 +3,7 @@
 import numpy as np
 import onnxruntime
 
-from edge_aac.backends import OUTPUT_NAMES, Outputs
+from edge_aac.backends import OUTPUT_NAMES, Outputs, graph_target
 from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import MIN_STEPS, Floats
 from edge_aac.model import Model
@@ -27,7 +27,7 @@ class OnnxRuntimeBackend:
             )
         self.name = name
         self._folder = model.folder
-        graph = model.graph("cpu" if name == "cpu" else "gpu")
+        graph = model.graph(graph_target(name))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = _FATAL_ONLY

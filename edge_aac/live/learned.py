@@ -13,7 +13,7 @@ from typing import Any
 from edge_aac.errors import EdgeAacError
 from edge_aac.model import ModelInfo
 from edge_aac.storage import write_atomically
-from edge_aac.typed_json import typed
+from edge_aac.typed_json import check_format_version, typed
 
 FORMAT_VERSION = 1  # raise it when fingerprints change, too
 
@@ -77,11 +77,7 @@ def _checked(name: str) -> str:
 def _read(path: Path) -> LearnedSound:
     try:
         fields = typed(dict[str, Any], json.loads(path.read_bytes()), "the file")
-        if (version := fields.get("format_version")) != FORMAT_VERSION:
-            raise EdgeAacError(
-                f"{path}: it has format version {version}, and this edge-aac reads version "
-                f"{FORMAT_VERSION}"
-            )
+        check_format_version(path, fields.get("format_version"), FORMAT_VERSION)
         sound: LearnedSound = typed(LearnedSound, fields, "the file")
         if len({len(row) for row in sound.examples}) != 1 or not math.isfinite(
             sum(map(sum, sound.examples))

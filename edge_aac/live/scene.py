@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -88,8 +89,9 @@ def logit(scores: ArrayLike) -> NDArray[np.float64]:
     return logits
 
 
-def sigmoid(logits: ArrayLike) -> NDArray[np.float64]:
-    scores: NDArray[np.float64] = (1 + np.tanh(np.asarray(logits, float) / 2)) / 2
+def sigmoid(logits: ArrayLike) -> NDArray[Any]:
+    """In the precision of `logits`."""
+    scores: NDArray[Any] = (1 + np.tanh(np.asarray(logits) / 2)) / 2
     return scores
 
 

@@ -18,6 +18,7 @@ from edge_aac.live.learned import LearnedSound
 from edge_aac.live.likeness import Matcher
 from edge_aac.live.scene import Change, Scene, confidence
 from edge_aac.segment import Reading, Segment, to_seconds
+from edge_aac.writers import label_words
 
 
 class Stream:
@@ -93,7 +94,7 @@ class Stream:
         return " and ".join(map(self._clause, change.named))
 
     def _name(self, sound: int) -> str:
-        return self._info.labels[sound].replace("_", " ")
+        return label_words(self._info.labels[sound])
 
     def _clause(self, sound: int) -> str:
         lexicon = self._info.lexicon

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from edge_aac.caption import Caption
 from edge_aac.live.health import Health
-from edge_aac.writers import printable
+from edge_aac.writers import label_words, printable
 
 _RECENT_ALERTS = 6
 _BAR_CELLS, _BAR_DB = 24, 72
@@ -60,9 +60,7 @@ class View:
         active = set(caption.alerts if caption else ())
         for when, alert in self._recent:
             label, style = ("ALERT", "bold white on red") if alert in active else ("earlier", "")
-            lines.append(
-                Text(f"{label:<8}{when:%H:%M:%S} {printable(alert).replace('_', ' ')}", style)
-            )
+            lines.append(Text(f"{label:<8}{when:%H:%M:%S} {printable(label_words(alert))}", style))
             active.discard(alert)
         # The cursor rests on an empty line, where an echoed ^C cannot push the panel down.
         self._live.update(Group(Panel(Group(*lines), title=self._title), ""), refresh=True)

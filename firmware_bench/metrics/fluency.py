@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from functools import cache
 
-from edge_aac.firmware_bench.metrics.network import Features, Network, sigmoid, spelling_features
+from edge_aac.firmware_bench.metrics.network import Features, Network, spelling_features
 from edge_aac.firmware_bench.metrics.wordnet import wordnet
 from edge_aac.firmware_bench.metrics.words import Words
+from edge_aac.live.scene import sigmoid
 
-THRESHOLD = 0.9
+THRESHOLD = 0.9  # of the error probability, as in the official detector
 
 _FILLERS = frozenset(["a", "an", "the", "is", "are", "some", "its"])
 _LONGEST_RUN = 5  # words

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence, Sized
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge_aac.firmware_bench.metrics.stored import load_table
+from edge_aac.frontend import Floats
+from edge_aac.live.scene import sigmoid
 
-Floats = NDArray[np.float32]
 Features = Sequence[Sequence[str]]
 """A caption as the names of each word's features; every word has equally many."""
 
@@ -77,10 +77,6 @@ def equal_length_batches(captions: Sequence[Sized], size: int) -> list[list[int]
 def spelling_features(word: str) -> list[str]:
     """The endings carry words that training never saw."""
     return [f"word {word}", f"ends {word[-3:]}", f"last {word[-1]}"]
-
-
-def sigmoid(logits: Floats) -> Floats:
-    return np.asarray((np.tanh(logits / 2) + 1) / 2, np.float32)
 
 
 def _affine(inputs: Floats, weight: Floats, bias: Floats) -> Floats:

@@ -7,8 +7,9 @@ import numpy as np
 import onnxruntime
 
 from edge_aac.errors import EdgeAacError, needs_extra
-from edge_aac.firmware_bench.metrics.network import Floats, equal_length_batches
+from edge_aac.firmware_bench.metrics.network import equal_length_batches
 from edge_aac.firmware_bench.metrics.words import Words
+from edge_aac.frontend import Floats
 
 with needs_extra("bench"):
     from huggingface_hub import hf_hub_download

@@ -9,7 +9,7 @@ from statistics import correlation, fmean
 import typer
 
 from edge_aac.firmware_bench.metrics import score
-from edge_aac.firmware_bench.metrics.fluency import fluency_errors
+from edge_aac.firmware_bench.metrics.fluency import THRESHOLD, fluency_errors
 from edge_aac.firmware_bench.metrics.parser import parse
 from edge_aac.firmware_bench.metrics.scores import after_fluency
 from edge_aac.firmware_bench.metrics.training import sources
@@ -58,7 +58,7 @@ def official_agreement(data: Path, dataset: str) -> dict[str, float]:
     for our, clip in zip(ours, clips, strict=True):
         # The AudioCaps file has no CIDEr-D; ours is exact.
         spider = (clip.scores.get("cider_d", our["cider_d"]) + clip.scores["spice"]) / 2
-        error = clip.scores["error_prob"] > sources.OFFICIAL_THRESHOLD
+        error = clip.scores["error_prob"] > THRESHOLD
         theirs.append(
             {
                 "spice": clip.scores["spice"],

@@ -11,7 +11,6 @@ from edge_aac.tables import read_references, read_rows
 
 OFFICIAL_FILES = {"Clotho": "official_clotho.csv", "AudioCaps": "official_audiocaps_part.csv"}
 TUNING_HALF, REPORTING_HALF = slice(0, None, 2), slice(1, None, 2)
-OFFICIAL_THRESHOLD = 0.9  # of the fluency error probability
 CONJUNCTIONS = {"and", "while", "as", "then", "followed", "with", "before", "after"}
 JOINERS = [("and",), ("and",), ("while",), ("as",), ("and", "then"), ("followed", "by")]
 

@@ -8,7 +8,7 @@ import typer
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from edge_aac.firmware_bench.metrics.fluency import caption_features, error_probabilities
+from edge_aac.firmware_bench.metrics.fluency import THRESHOLD, caption_features, error_probabilities
 from edge_aac.firmware_bench.metrics.parser import parse
 from edge_aac.firmware_bench.metrics.training import sources
 from edge_aac.firmware_bench.metrics.training.encoder import Encoder
@@ -32,10 +32,7 @@ def main(data: Path) -> None:
         for clip in sources.official_clips(data, name)
     }
     rows = read_rows(data / "metrics" / "echecker_probs.csv", ["caption", "error_prob"])
-    verdicts = {
-        split_words(row["caption"]): float(row["error_prob"]) > sources.OFFICIAL_THRESHOLD
-        for row in rows
-    }
+    verdicts = {split_words(row["caption"]): float(row["error_prob"]) > THRESHOLD for row in rows}
     official = [(words, error) for words, error in verdicts.items() if words not in unseen]
     rng.shuffle(official)
     held_out = dict(official[: len(official) // 5])
