@@ -97,6 +97,11 @@ def _open(
     from edge_aac.live.microphone import Microphone
 
     if file:
+        if not Path(file).is_file():  # a file is read in long blocks, which would delay alerts
+            raise typer.BadParameter(
+                f"{file!r} is not a regular file; for a pipe, send raw PCM to `--input -`",
+                param_hint="--input",
+            )
         if rate:
             raise typer.BadParameter("a file has its own; pipe raw PCM to -", param_hint="--rate")
         return file, SAMPLE_RATE, read_file(file, channel)

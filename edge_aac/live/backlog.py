@@ -1,6 +1,7 @@
 """Audio that has arrived and is waiting to be heard."""
 
 import os
+import re
 import struct
 import threading
 import time
@@ -17,6 +18,15 @@ MAX_SECONDS = 5.0
 STALL_SECONDS = 2.0  # without a sample, after which an input counts as stopped
 
 _READ_BYTES = 2**13
+# Each fixes four bytes or more. An MP3 frame's own mark is too short: PCM often starts with it.
+_SIGNATURES = {
+    "FLAC": rb"fLaC",
+    "Ogg": rb"OggS",
+    "MP3": rb"ID3[\x02-\x04]\x00|\xff.{12,35}(Xing|Info)\x00",
+    "Matroska or WebM": rb"\x1a\x45\xdf\xa3",
+    "MP4": rb".{4}ftyp",
+}
+_GIVE_ITS_NAME = "give the file's name to --input"
 
 
 @dataclass(frozen=True)
@@ -86,7 +96,7 @@ def read_pcm(descriptor: int, rate: int) -> Iterator[Arrival]:
         try:
             while more := os.read(descriptor, _READ_BYTES):
                 if first:
-                    more, first = _without_wav_header(more, rate), False
+                    more, first = _pcm_of(more, rate), False
                 data += more  # a read may end in the middle of a sample
                 if count := len(data) // 2:
                     backlog.put(np.frombuffer(data, "<i2", count) * np.float32(2**-15))
@@ -102,14 +112,18 @@ def read_pcm(descriptor: int, rate: int) -> Iterator[Arrival]:
         raise faults[0]
 
 
-def _without_wav_header(head: bytes, rate: int) -> bytes:
-    """arecord sends one by default. Heard as samples it is a click, and it may belie `rate`."""
+def _pcm_of(head: bytes, rate: int) -> bytes:
+    """The samples in an input's first bytes. Another format would be heard as loud noise."""
+    for name, signature in _SIGNATURES.items():
+        if re.match(signature, head, re.DOTALL):
+            raise EdgeAacError(f"stdin is {name}, not 16-bit PCM; {_GIVE_ITS_NAME}")
+    # arecord sends a WAV header by default. Heard as samples it is a click; it may belie `rate`.
     if head[8:16] != b"WAVEfmt " or len(head) < 44:
         return head
     channels, own_rate, bits = struct.unpack_from("<HI6xH", head, 22)
     if (channels, own_rate, bits) != (1, rate, 16):
         raise EdgeAacError(
             f"stdin is a WAV with {channels} channel(s) of {bits} bits at {own_rate} Hz, not "
-            f"16-bit mono at {rate} Hz; set --rate, or give the file's name to --input"
+            f"16-bit mono at {rate} Hz; set --rate, or {_GIVE_ITS_NAME}"
         )
     return head.partition(b"data")[2][4:]

@@ -80,6 +80,11 @@ def test_a_wav_on_stdin_is_not_misread_as_pcm():
     assert alerts(run("--input", "-", "--rate", "8000", input=content)) == [["siren"], []]
 
 
+def test_a_pipe_is_not_read_as_a_file():
+    done = run("--input", "/dev/stdin", input=pcm(SIREN))
+    assert done.returncode == 2 and b"not a regular file" in done.stderr
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, "closed pipe"])
 def test_it_ends_cleanly_and_leaves_no_alert_standing(ending):
     with subprocess.Popen([*JSONL, "--input", "-"], 0, stdin=PIPE, stdout=PIPE, stderr=PIPE) as it:

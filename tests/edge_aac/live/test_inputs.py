@@ -1,10 +1,13 @@
 import threading
 
 import numpy as np
+import pytest
 
+from edge_aac.errors import EdgeAacError
 from edge_aac.live import backlog
-from edge_aac.live.backlog import Arrival, Backlog
+from edge_aac.live.backlog import Arrival, Backlog, read_pcm
 from edge_aac.live.health import Health
+from tests.media import encode
 from tests.stand_in_model import tone
 
 
@@ -40,3 +43,27 @@ def test_each_problem_is_told_once_and_so_is_its_end():
     notices = [notice for samples in seconds for notice in health.check(Arrival(samples))]
     expected = ["dead", "fine again", "clipping", "fine again", "no audio"]
     assert all(word in notice for word, notice in zip(expected, notices, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        ("a.flac", "flac", {}),
+        ("a.ogg", "libopus", {}),
+        ("a.mp3", "libmp3lame", {}),
+        ("a.mp3", "libmp3lame", {"id3v2_version": "0"}),
+        ("a.mka", "aac", {}),
+        ("a.m4a", "aac", {}),
+    ],
+)
+def test_another_format_is_not_heard_as_pcm(tmp_path, name, codec, options):
+    path = encode(tmp_path / name, tone("rain", 0.2), 16_000, codec, **options)
+    with path.open("rb") as file, pytest.raises(EdgeAacError, match="not 16-bit PCM"):
+        next(read_pcm(file.fileno(), 16_000))
+
+
+@pytest.mark.parametrize("start", [b"\xff\xfb\x90\x00", b"ID3\x00"])
+def test_pcm_may_start_a_little_like_an_mp3(tmp_path, start):
+    (tmp_path / "a.raw").write_bytes(start * 50)
+    with (tmp_path / "a.raw").open("rb") as file:
+        assert len(next(read_pcm(file.fileno(), 16_000)).samples) == 100
