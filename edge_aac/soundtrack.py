@@ -93,7 +93,7 @@ class Soundtrack:
                     if _MIN_GAP < gap < _MAX_GAPS - gaps:
                         gaps += gap
                         self._seconds += gap
-                        yield from _silence(gap)
+                        yield from _silence(gap, frame.layout)
                     self._seconds += frame.samples / frame.sample_rate
                     yield frame
         except av.FFmpegError as error:
@@ -136,10 +136,10 @@ def _choose_stream(container: InputContainer) -> av.AudioStream:
     return stream
 
 
-def _silence(seconds: float) -> Iterator[av.AudioFrame]:
+def _silence(seconds: float, layout: av.AudioLayout) -> Iterator[av.AudioFrame]:
     count = round(seconds * SAMPLE_RATE)
     for start in range(0, count, _BATCH):
-        zeros = np.zeros((1, min(_BATCH, count - start)), np.float32)
-        frame = av.AudioFrame.from_ndarray(zeros, "flt", "mono")
+        zeros = np.zeros((1, min(_BATCH, count - start) * layout.nb_channels), np.float32)
+        frame = av.AudioFrame.from_ndarray(zeros, "flt", layout.name)
         frame.sample_rate = SAMPLE_RATE
         yield frame

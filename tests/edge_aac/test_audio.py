@@ -60,6 +60,12 @@ def test_a_late_sound_track_keeps_the_videos_times(tmp_path, name):
     assert np.argmax(samples > 0.1) / 16_000 == pytest.approx(3, abs=0.1)
 
 
+def test_a_gap_has_every_channel_of_its_sound_track(tmp_path):
+    path = encode(tmp_path / "a.mkv", tone("rain", 2), 16_000, "aac", "stereo", 6, delay=3)
+    samples = np.concatenate(list(file_blocks(path, channel=2)))
+    assert np.argmax(samples > 0.1) / 16_000 == pytest.approx(3, abs=0.1)
+
+
 def test_joined_mp3s_may_change_rate_and_channels(tmp_path):
     first = encode(tmp_path / "a.mp3", tone("rain", 2, 44_100), 44_100, "libmp3lame", "stereo")
     second = encode(tmp_path / "b.mp3", tone("siren", 2, 22_050), 22_050, "libmp3lame")
