@@ -8,7 +8,6 @@ from datetime import datetime
 from typing import Protocol
 
 from edge_aac.caption import Caption
-from edge_aac.live.closing import is_closing_line
 from edge_aac.live.health import Health
 from edge_aac.writers import clock, printable, words_of
 
@@ -36,7 +35,7 @@ class Lines:
             line = json.dumps({**fields, "time": now.isoformat(timespec="milliseconds")})
         else:
             when = clock(caption.end)[:-2] if self._file else f"{now:%H:%M:%S}"
-            nothing = "(input ended)" if is_closing_line(caption) else "(nothing heard)"
+            nothing = "(input ended)" if caption.start == caption.end else "(nothing heard)"
             line = printable(f"{when}  {words_of(caption) or nothing}")
         print(line, flush=True)
 

@@ -7,7 +7,6 @@ from edge_aac.caption import Caption
 from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import SAMPLE_RATE
 from edge_aac.live.backlog import Arrival
-from edge_aac.live.closing import closing_line
 from edge_aac.live.displays import Display
 from edge_aac.live.health import Health
 from edge_aac.live.stream import Stream
@@ -29,9 +28,10 @@ def listen(arrivals: Iterable[Arrival], stream: Stream, health: Health, display:
             latest = caption
             display.show(caption)
     except KeyboardInterrupt:
-        # It may have struck in the middle of a push, so the stream cannot be flushed.
-        if latest and latest.alerts:
-            display.show(closing_line(latest, latest.end))
+        # It may have struck in the middle of a push, so the stream cannot be flushed, and its
+        # own latest caption may never have been shown.
+        if closing := stream.closing_line(latest):
+            display.show(closing)
     finally:
         display.close()
 

@@ -12,7 +12,6 @@ from edge_aac.captioner import Captioner
 from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import SAMPLE_RATE, level_db
 from edge_aac.lexicon import BLANK
-from edge_aac.live.closing import closing_line
 from edge_aac.live.ear import Ear, Moment
 from edge_aac.live.learned import LearnedSound
 from edge_aac.live.likeness import Matcher
@@ -54,10 +53,16 @@ class Stream:
         """End the input: hear what is left, and clear any alert. Pushing more starts afresh."""
         moments = list(self._ear.flush())
         captions = [self._follow(moment, last=moment is moments[-1]) for moment in moments]
-        if self._latest and self._latest.alerts:
-            captions.append(closing_line(self._latest, to_seconds(self._ear.position)))
+        captions.append(self.closing_line(self._latest))
         self._scene, self._latest = Scene(self._info.labels, self._alerts, self._info.live), None
         return [caption for caption in captions if caption]
+
+    def closing_line(self, latest: Caption | None) -> Caption | None:
+        """What clears the alerts of `latest`, if any. It hears nothing, so it has no length."""
+        if not (latest and latest.alerts):
+            return None
+        now = to_seconds(self._ear.position)
+        return replace(latest, start=now, end=now, text="", confidence=0.0, sounds=(), alerts=())
 
     def skip(self, seconds: float) -> None:
         """Account for audio that was lost, so that later times stay true."""

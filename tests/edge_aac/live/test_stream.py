@@ -5,6 +5,10 @@ import numpy as np
 import pytest
 
 from edge_aac import Captioner, EdgeAacError
+from edge_aac.live import listener
+from edge_aac.live.backlog import Arrival
+from edge_aac.live.displays import Lines
+from edge_aac.live.health import Health
 from edge_aac.live.scene import Scene
 from edge_aac.model import LiveTuning, Model
 from tests.stand_in_model import tone, write_stand_in
@@ -61,6 +65,16 @@ def test_flush_hears_a_short_input_clears_its_alert_and_starts_afresh(captioner)
     stream.skip(10)
     stream.push(tone("rain", 0.5))
     assert [(one.text, one.start, one.end) for one in stream.flush()] == [("rain falls", 10.5, 11)]
+
+
+def test_an_interrupt_clears_the_alert_at_the_position_reached(captioner, capfd):
+    def arrivals():
+        yield Arrival(tone("siren", 6.5))
+        raise KeyboardInterrupt
+
+    listener.listen(arrivals(), captioner.stream(16_000), Health(16_000), Lines(True, None))
+    closing = json.loads(capfd.readouterr().out.splitlines()[-1])
+    assert (closing["start"], closing["end"], closing["alerts"]) == (6.4, 6.4, [])
 
 
 def test_alerts_mute_and_style(captioner):
