@@ -125,7 +125,7 @@ def _learned_sounds(folder: Path | None, info: "ModelInfo") -> list["LearnedSoun
         raise typer.BadParameter(f"{str(folder)!r} is not a folder", param_hint="--sounds")
     library = Library(folder)
     usable = library.sounds(info)
-    for name in sorted({sound.name for sound in library.sounds()} - {own.name for own in usable}):
+    for name in sorted(library.names() - {own.name for own in usable}):
         say(
             f"not listening for {name}, which was learned with another model; "
             "learn it again with this one"

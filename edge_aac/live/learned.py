@@ -42,8 +42,11 @@ class Library:
 
     def sounds(self, info: ModelInfo | None = None) -> list[LearnedSound]:
         """Those that were learned with this model or, without one, all."""
-        key = model_key(info) if info else "*"
-        return [_read(path) for path in sorted(self.folder.glob(f"[!.]*.{key}.sound.json"))]
+        return [_read(path) for path in self._paths(model_key(info) if info else "*")]
+
+    def names(self) -> set[str]:
+        """Of every model's sounds. No file is read, so none can fail."""
+        return set(map(_name_of, self._paths("*")))
 
     def add(self, name: str, info: ModelInfo, examples: Sequence[list[float]]) -> LearnedSound:
         """Save a new sound, or further examples of a known one."""
@@ -67,6 +70,13 @@ class Library:
         for path in paths:
             path.unlink()
 
+    def _paths(self, key: str) -> list[Path]:
+        return sorted(self.folder.glob(f"[!.]*.{key}.sound.json"))
+
+
+def _name_of(path: Path) -> str:
+    return path.name.partition(".")[0]
+
 
 def _checked(name: str) -> str:
     if not _NAME.fullmatch(name):
@@ -75,6 +85,7 @@ def _checked(name: str) -> str:
 
 
 def _read(path: Path) -> LearnedSound:
+    remedy = f"To delete it, run `edge-aac learn --remove {_name_of(path)}`"
     try:
         fields = typed(dict[str, Any], json.loads(path.read_bytes()), "the file")
         check_format_version(path, fields.get("format_version"), FORMAT_VERSION)
@@ -83,8 +94,8 @@ def _read(path: Path) -> LearnedSound:
             sum(map(sum, sound.examples))
         ):
             raise ValueError("its examples are not rows of numbers, all of one length")
+    except (EdgeAacError, OSError) as error:
+        raise EdgeAacError(f"{error}. {remedy}") from error
     except (ValueError, RecursionError) as error:
-        raise EdgeAacError(
-            f"{path}: damaged ({error}); `edge-aac learn --remove` deletes it"
-        ) from error
+        raise EdgeAacError(f"{path}: damaged ({error}). {remedy}") from error
     return sound

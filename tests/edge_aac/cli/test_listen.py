@@ -131,6 +131,16 @@ def test_a_learned_sound_alerts_with_its_own_model_only():
     assert learn("--remove", "my_bell").exit_code == 0 and not learn("--list").stdout
 
 
+def test_only_this_models_unreadable_sound_stops_listening():
+    write_wav(Path("bell.wav"), bell())
+    learn("mine", "bell.wav")
+    [path] = Library().folder.iterdir()
+    path.with_name("old.0123.sound.json").write_text("{")
+    assert alerts(run("--input", "-", input=pcm(SIREN))) == [["siren"], []]
+    path.write_text('{"format_version": 2}')
+    assert b"`edge-aac learn --remove mine`" in run("--input", "-", input=b"").stderr
+
+
 def test_learn_names_what_is_wrong_and_saves_nothing():
     write_wav(Path("bell.wav"), bell())
     write_wav(Path("silent.wav"), tone(None, 1))
