@@ -8,6 +8,7 @@ import typer
 
 from edge_aac.backends import BackendName
 from edge_aac.cli.data_options import Data, ExcludeLicences, OnlyLicences
+from edge_aac.cli.model_options import split_at_commas
 from edge_aac.errors import EdgeAacError
 from edge_aac.terminal import prepare_stdout, say
 
@@ -140,11 +141,12 @@ def _values(
     allowed: Callable[[Value], bool],
     expected: str,
 ) -> tuple[Value, ...]:
-    """An option that may be repeated, or hold several values between commas."""
     try:
-        values = [parse(text.strip()) for item in given or () for text in item.split(",")]
+        values = list(map(parse, split_at_commas(option, given)))
         if all(map(allowed, values)):
             return tuple(dict.fromkeys(values))
     except ValueError:
         pass
-    raise typer.BadParameter(f"it takes {expected}, not {','.join(given or ())}", param_hint=option)
+    raise typer.BadParameter(
+        f"it takes {expected}, not {','.join(given or ())!r}", param_hint=option
+    )

@@ -10,7 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from edge_aac.cli.model_options import BackendOption, ModelOption, SoundsFolder, limit_blas_threads
+from edge_aac.cli.model_options import (
+    BackendOption,
+    ModelOption,
+    SoundsFolder,
+    limit_blas_threads,
+    split_at_commas,
+)
 from edge_aac.errors import EdgeAacError
 from edge_aac.terminal import prepare_stdout, say
 
@@ -55,6 +61,9 @@ def command(
     backend: BackendOption = "auto",
 ) -> None:
     """Live captions and alerts. This is not a certified safety alarm."""
+    chosen, muted = split_at_commas("--alerts", alerts), split_at_commas("--mute", mute)
+    if both := [sound for sound in chosen if sound in muted]:
+        raise typer.BadParameter(f"{both[0]!r} is muted, so cannot alert", param_hint="--alerts")
     limit_blas_threads()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     prepare_stdout()
@@ -72,8 +81,7 @@ def command(
         name, rate, arrivals = _open(source, file, rate, channel)
         captioner = Captioner.load(model, backend)
         learned = _learned_sounds(sounds, captioner.model.info)
-        chosen = None if alerts is None else _names(alerts)
-        stream = captioner.stream(rate, chosen, _names(mute or []), style, learned)
+        stream = captioner.stream(rate, chosen or None, muted, style, learned)
         display: Display
         if output is None and file is None and sys.stdout.isatty():
             from edge_aac.live.view import View
@@ -131,7 +139,3 @@ def _learned_sounds(folder: Path | None, info: "ModelInfo") -> list["LearnedSoun
             "learn it again with this one"
         )
     return usable
-
-
-def _names(options: list[str]) -> list[str]:
-    return [name.strip() for option in options for name in option.split(",") if name.strip()]

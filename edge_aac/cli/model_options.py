@@ -27,3 +27,11 @@ SoundsFolder = Annotated[
 def limit_blas_threads() -> None:
     """Call it before numpy loads. Its own threads would only compete with ours."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def split_at_commas(option: str, given: list[str] | None) -> list[str]:
+    """The values of an option that may be repeated, or hold several between commas."""
+    values = [text.strip() for item in given or () for text in item.split(",") if text.strip()]
+    if given and not values:
+        raise typer.BadParameter("it needs at least one value", param_hint=option)
+    return values

@@ -80,6 +80,12 @@ def test_a_wav_on_stdin_is_not_misread_as_pcm():
     assert alerts(run("--input", "-", "--rate", "8000", input=content)) == [["siren"], []]
 
 
+@pytest.mark.parametrize("options", [[""], ["siren", "--mute", "rain, siren"]])
+def test_alerts_cannot_be_switched_off_by_a_slip(options):
+    done = run("--input", "-", "--alerts", *options, input=b"")
+    assert done.returncode == 2 and b"--alerts" in done.stderr
+
+
 def test_a_pipe_is_not_read_as_a_file():
     done = run("--input", "/dev/stdin", input=pcm(SIREN))
     assert done.returncode == 2 and b"not a regular file" in done.stderr
