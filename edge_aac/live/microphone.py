@@ -45,6 +45,7 @@ class Microphone:
                 else _NONE_FOUND
             ) from error
         self.name: str = found["name"]
+        self._number: int = found["index"]
         self.rate = rate or round(found["default_samplerate"])
         available = found["max_input_channels"]
         if channel and channel > available:
@@ -100,7 +101,10 @@ class Microphone:
         return stream, backlog
 
     def _index(self) -> int:
-        """By name, since a microphone that is plugged in again may get other numbers."""
+        """By name, since a microphone that is plugged in again may get other numbers.
+
+        Of several with that name, the one with the number that it first had.
+        """
         matches = [
             device
             for device in self._library.query_devices()
@@ -108,7 +112,8 @@ class Microphone:
         ]
         if not matches:
             raise self._library.PortAudioError("it is not plugged in")
-        return int(max(matches, key=lambda device: device["name"] == self.name)["index"])
+        best = max(matches, key=lambda it: (it["name"] == self.name, it["index"] == self._number))
+        return int(best["index"])
 
 
 def _model(name: str) -> str:

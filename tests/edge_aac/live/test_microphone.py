@@ -9,6 +9,8 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
+from edge_aac.errors import EdgeAacError
+from edge_aac.live.microphone import Microphone
 from tests.stand_in_model import tone, write_stand_in
 
 pytestmark = pytest.mark.skipif(
@@ -48,3 +50,19 @@ def test_a_virtual_microphone_is_listed_and_heard(tmp_path, monkeypatch):
             process.terminate()
         process.communicate(timeout=30)
     assert process.returncode == 0
+
+
+def test_of_two_with_one_name_the_number_decides(monkeypatch):
+    import sounddevice
+
+    # ALSA cannot give two devices one name, as other systems do.
+    twin = {"name": "USB mic", "max_input_channels": 1, "default_samplerate": 16_000}
+    twins = [{**twin, "index": index} for index in range(2)]
+
+    def refuse(device, **_):
+        raise sounddevice.PortAudioError(f"device {device} is busy")
+
+    monkeypatch.setattr(sounddevice, "query_devices", lambda *key: twins[key[0]] if key else twins)
+    monkeypatch.setattr(sounddevice, "InputStream", refuse)
+    with pytest.raises(EdgeAacError, match="device 1 is busy"):
+        next(iter(Microphone("1", None, None)))
