@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from edge_aac.errors import EdgeAacError
+from edge_aac.quantize.levels import is_int8
 
 if TYPE_CHECKING:  # the CLI lists the names below, and must start without numpy
     import numpy as np
@@ -71,6 +72,9 @@ def _open_best(model: Model, threads: int) -> Backend:
 
     installed = {"tensorrt": find_spec("tensorrt") is not None, "cuda": has_provider("cuda")}
     for name in filter(installed.get, BACKENDS):
+        if name == "cuda" and is_int8(model.info.level):
+            _log.warning("not using the cuda back end: an INT8 model's GPU graph is for TensorRT")
+            continue
         try:
             return open_backend(model, name, threads)
         except EdgeAacError as error:

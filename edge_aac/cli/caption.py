@@ -6,7 +6,12 @@ from typing import Annotated, Literal
 import typer
 
 from edge_aac.caption import Caption
-from edge_aac.cli.model_options import BackendOption, ModelOption, limit_blas_threads
+from edge_aac.cli.model_options import (
+    BackendOption,
+    ModelOption,
+    limit_blas_threads,
+    load_captioner,
+)
 from edge_aac.errors import EdgeAacError
 from edge_aac.terminal import prepare_stdout, say
 
@@ -27,7 +32,6 @@ def command(
     """Say what can be heard in recordings, and when."""
     limit_blas_threads()
     from edge_aac.batch import caption_files
-    from edge_aac.captioner import Captioner
     from edge_aac.folders import find_audio
     from edge_aac.parallel import count_cores
     from edge_aac.writers import WRITERS, printable
@@ -44,9 +48,7 @@ def command(
         raise typer.BadParameter(
             f"subtitles are for one recording, and there are {len(files)}", param_hint="--format"
         )
-    captioner = Captioner.load(model, backend)
-    if backend == "auto" and captioner.backend.name != "cpu":
-        say(f"using the {captioner.backend.name} back end")
+    captioner = load_captioner(model, backend)
 
     def captions() -> Iterator[Caption]:
         for outcome in caption_files(captioner, files, whole, count_cores()):

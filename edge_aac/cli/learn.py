@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from edge_aac.cli.model_options import BackendOption, ModelOption, SoundsFolder
+from edge_aac.cli.model_options import BackendOption, ModelOption, SoundsFolder, load_captioner
 from edge_aac.terminal import say
 
 
@@ -22,7 +22,6 @@ def command(
     """Teach `listen` one of your own sounds, from a few recordings."""
     if [name is not None, show, remove is not None].count(True) != 1 or (name and not files):
         raise typer.BadParameter("give a NAME and its recordings, or --list, or --remove NAME")
-    from edge_aac.captioner import Captioner
     from edge_aac.live.learned import Library
     from edge_aac.live.likeness import fingerprint_file
     from edge_aac.writers import printable
@@ -31,7 +30,7 @@ def command(
     if remove is not None:
         library.remove(remove)
     elif name is not None:
-        captioner = Captioner.load(model, backend)
+        captioner = load_captioner(model, backend)
         examples = [fingerprint_file(captioner, file).tolist() for file in files or ()]
         count = len(library.add(name, captioner.model.info, examples).examples)
         say(f"`listen` now alerts on {name} (recordings: {count})")

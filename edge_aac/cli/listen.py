@@ -15,6 +15,7 @@ from edge_aac.cli.model_options import (
     ModelOption,
     SoundsFolder,
     limit_blas_threads,
+    load_captioner,
     split_at_commas,
 )
 from edge_aac.errors import EdgeAacError
@@ -68,7 +69,6 @@ def command(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     prepare_stdout()
     with suppress(KeyboardInterrupt):
-        from edge_aac.captioner import Captioner
         from edge_aac.live.displays import Display, Lines
         from edge_aac.live.health import Health
         from edge_aac.live.listener import listen
@@ -79,7 +79,7 @@ def command(
             return
         file = source if source and source != "-" and os.path.exists(source) else None  # noqa: PTH110
         name, rate, arrivals = _open(source, file, rate, channel)
-        captioner = Captioner.load(model, backend)
+        captioner = load_captioner(model, backend)
         learned = _learned_sounds(sounds, captioner.model.info)
         stream = captioner.stream(rate, chosen or None, muted, style, learned)
         display: Display

@@ -2,11 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from edge_aac.backends import BackendName
+from edge_aac.terminal import say
+
+if TYPE_CHECKING:
+    from edge_aac.captioner import Captioner
 
 _MODEL_HELP = "A bundled model's name, or a folder."
 
@@ -27,6 +31,16 @@ SoundsFolder = Annotated[
 def limit_blas_threads() -> None:
     """Call it before numpy loads. Its own threads would only compete with ours."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def load_captioner(model: str, backend: BackendName) -> "Captioner":
+    """Says so when `auto` takes a GPU."""
+    from edge_aac.captioner import Captioner
+
+    captioner = Captioner.load(model, backend)
+    if backend == "auto" and captioner.backend.name != "cpu":
+        say(f"using the {captioner.backend.name} back end")
+    return captioner
 
 
 def split_at_commas(option: str, given: list[str] | None) -> list[str]:

@@ -49,6 +49,11 @@ def test_only_auto_may_fall_back_and_it_says_why(model, broken_cuda, caplog):
     assert "back end" in caplog.text
 
 
+def test_auto_keeps_an_int8_model_off_cuda(model, broken_cuda, caplog):
+    assert open_backend(model.with_info(level="int8"), "auto").name != "cuda"
+    assert "GPU graph is for TensorRT" in caplog.text and "did not start" not in caplog.text
+
+
 @pytest.mark.parametrize(
     ("name", "threads", "cause"), [("tpu", 1, "choose"), ("cpu", 0, "threads")]
 )

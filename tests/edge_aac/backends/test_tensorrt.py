@@ -14,6 +14,7 @@ from edge_aac.backends import open_backend
 from edge_aac.backends.gpu import open_gpu
 from edge_aac.backends.tensorrt import TensorRTBackend
 from edge_aac.backends.tensorrt_cache import CacheFile
+from edge_aac.cli.model_options import load_captioner
 from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import MAX_STEPS, MIN_STEPS, SAMPLE_RATE
 from edge_aac.model import write_model
@@ -46,10 +47,10 @@ def assert_like_cpu(model, mels, results):
             np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
-def test_auto_takes_it_and_captions_like_the_cpu(model):
+def test_auto_takes_it_and_captions_like_the_cpu(model, capsys):
     samples = np.concatenate([tone("rain", 9), tone("dog_barking", 12), tone("siren", 3)])
-    gpu, cpu = Captioner.load(model.folder), Captioner.load(model.folder, "cpu")
-    assert gpu.backend.name == "tensorrt"
+    gpu, cpu = load_captioner(model.folder, "auto"), Captioner.load(model.folder, "cpu")
+    assert gpu.backend.name == "tensorrt" and "using the tensorrt" in capsys.readouterr().err
     assert gpu.caption(samples, SAMPLE_RATE) == cpu.caption(samples, SAMPLE_RATE)
 
 
