@@ -30,7 +30,10 @@ _MAX_TITLE_LINES = 50
 _DELIMITERS = ",;\t|"
 _NOT_TEXT = re.compile("[\x00\udc80-\udcff]")  # UTF-16's zero bytes, or bytes that did not decode
 _NUMBERED_CAPTION = re.compile(r"caption_?(?:reference_)?(\d+)")
-_LIST = re.compile(r"\[(['\"].*)?\]")
+# A quoted text, or a missing value as JSON, Python and pandas write one.
+_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|None|null|nan|NaN|<NA>""")
+# Its first item tells a list, even one of the wrong things, from a caption like [dog barking].
+_LIST_START = re.compile(rf"""\[\s*(\]|[\[{{]['"]|({_ITEM.pattern}|\d+)(\s*[,\]]|\s+['"]))""")
 
 Column = str | tuple[str, ...]
 """A column's name, or its accepted names, best first."""
@@ -61,11 +64,8 @@ class Row(dict[str, str]):
     def several(self, column: str) -> list[str]:
         """A cell's texts: one or none, unless it holds a list, as JSONL and pandas write them."""
         cell = self.get(column, "")
-        texts = [cell]
-        if _LIST.fullmatch(cell):
-            with suppress(SyntaxError, ValueError):
-                texts = [_tidy(text) for text in ast.literal_eval(cell)]
-        return [text for text in texts if text]
+        is_list = cell.endswith("]") and _LIST_START.match(cell)
+        return [text for text in (self._listed(column) if is_list else [cell]) if text]
 
     def caption(self, column: str) -> str:
         """The cell of a column that holds a caption, which may be empty."""
@@ -82,6 +82,13 @@ class Row(dict[str, str]):
             for column in self.caption_columns()
             for text in self.several(column)
         ]
+
+    def _listed(self, column: str) -> list[str]:
+        items = self[column][1:-1]
+        if not _ITEM.sub("", items).replace(",", "").strip():
+            with suppress(SyntaxError):  # a bad escape
+                return [_tidy(ast.literal_eval(text)) for text in _ITEM.findall(items) if text]
+        raise self.error(f"{column} is a list, but not one of quoted texts")
 
     def _within_limit(self, column: str, caption: str) -> str:
         if len(caption) > MAX_CAPTION_CHARACTERS:

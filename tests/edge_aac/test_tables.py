@@ -1,4 +1,5 @@
 import csv
+import json
 import random
 
 import pytest
@@ -159,6 +160,28 @@ def test_json_lines_are_read_as_a_table_is(tmp_path):
     path.write_text("\n".join([*lines, '{"file": "c.wav", "caption": null}']), encoding="utf-8")
     with pytest.raises(EdgeAacError, match=r"row 4: 'c\.wav' has no caption"):
         read_references(path)
+
+
+@pytest.mark.parametrize(
+    ("cell", "captions"),
+    [
+        (["a dog barks", None], ["a dog barks"]),
+        ([None, "it's raining, nan"], ["it's raining, nan"]),
+        ("['a dog barks', nan, <NA>]", ["a dog barks"]),
+        ("['one' 'two']", ["one", "two"]),
+        *[(text, [text]) for text in ("[dog barking]", "[music]", '["Help" shouted]', "[2 dogs]")],
+    ],
+)
+def test_a_list_loses_its_missing_values_and_a_caption_keeps_its_brackets(tmp_path, cell, captions):
+    path = tmp_path / "table.jsonl"
+    path.write_text(json.dumps({"file": "a.wav", "captions": cell}))
+    assert read_references(path) == {"a.wav": captions}
+
+
+@pytest.mark.parametrize("cell", ["['x', {[]}]", "[1, 'x']", "[['x']]", "['x', 'y]", r"['\x']"])
+def test_a_list_of_other_things_is_refused(save, cell):
+    with pytest.raises(EdgeAacError, match="row 2: caption_1 is a list, but not one of"):
+        read_references(save(f'file_name,captions\na.wav,"{cell}"'))
 
 
 def test_a_workbook_is_refused_with_the_way_to_save_it(tmp_path):
