@@ -78,6 +78,11 @@ class LiveConverter:
             return
         array = self._channels_last(array.reshape(len(array), -1))
         if array.dtype == np.int64:  # a list's; one chunk is too little to guess a scale from
+            if array.min() < -(2**15) or array.max() >= 2**15:
+                raise EdgeAacError(
+                    "a stream reads int64 samples as 16 bits, and these are outside that range; "
+                    "give floats with full scale at 1, or int32"
+                )
             array = array / 2**15
         if self._resampler is None:
             _check_limits(self._rate, array.shape[1])
@@ -107,7 +112,10 @@ class LiveConverter:
 
 
 def _as_array(samples: ArrayLike) -> NDArray[Any]:
-    array = np.asarray(samples)
+    try:
+        array = np.asarray(samples)
+    except ValueError as error:
+        raise EdgeAacError("samples must be an array, or lists that all have one length") from error
     if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
         raise EdgeAacError(
             f"samples must be integers or floats in 1 or 2 dimensions, not {array.dtype} "

@@ -69,6 +69,8 @@ class Captioner:
 
         A truncated file gives the captions of what it holds, and then raises.
         """
+        if workers < 1:
+            raise EdgeAacError(f"workers must be at least 1, not {workers}")
         file = os.fspath(source) if isinstance(source, str | os.PathLike) else None
         if file is not None and sample_rate is None:
             blocks = file_blocks(file)

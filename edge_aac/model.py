@@ -111,7 +111,10 @@ def write_model(folder: Path, info: ModelInfo, graphs: Mapping[str, bytes]) -> M
 
     Graphs are named by their content, and `model.json` is swapped in last.
     """
-    _check_consistent(info)
+    try:
+        _check_consistent(info)
+    except ValueError as error:
+        raise EdgeAacError(f"{folder}: not saved: {error}") from error
     folder.mkdir(parents=True, exist_ok=True)
     try:
         stale = {entry.file for entry in _read_info(folder).graphs.values()}

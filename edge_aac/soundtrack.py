@@ -52,6 +52,8 @@ class Soundtrack:
         self.fault: str | None = None
 
     def __iter__(self) -> Iterator[av.AudioFrame]:
+        if "\0" in self._path:
+            raise EdgeAacError("a file's name cannot have a NUL in it")
         with _MediaFile(io.FileIO(self._path)) as file:
             if not (head := file.peek(12)):
                 raise EdgeAacError("the file is empty")

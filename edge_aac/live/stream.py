@@ -34,6 +34,8 @@ class Stream:
     ) -> None:
         if style not in ("full", "brief"):
             raise EdgeAacError(f"no style {style!r}: choose full or brief")
+        if isinstance(alerts, str) or isinstance(mute, str):
+            raise EdgeAacError("alerts and mute each take a list of sounds, not a string")
         info, own = captioner.model.info, [sound.name for sound in learned]
         self._info = replace(info, labels=[*info.labels, *own])
         self._alerts = [*info.thresholds, *own] if alerts is None else alerts

@@ -116,6 +116,11 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, write, cause):
         read_audio(tmp_path / "bad.wav")
 
 
+def test_a_name_with_a_nul_is_refused():
+    with pytest.raises(EdgeAacError, match="NUL"):
+        read_audio("a\0.wav")
+
+
 def test_a_file_damaged_in_the_middle_is_reported(tmp_path):
     path = encode(tmp_path / "a.m4a", tone("rain", 4), 16_000, "aac")
     content = bytearray(path.read_bytes())
@@ -216,6 +221,7 @@ def test_arrays_of_any_type_and_layout(convert, rate):
         (np.zeros(0), 16_000, "no samples"),
         (np.zeros((2, 2, 99)), 16_000, "1 or 2 dimensions"),
         (np.zeros(99, complex), 16_000, "integers or floats"),
+        ([[0.1, 0.2], [0.3]], 16_000, "one length"),
         (b"RIFF", 16_000, "integers or floats"),
         (np.full(99, np.nan), 16_000, "NaN"),
         (np.full(99, 1e30), 16_000, "large"),

@@ -56,6 +56,11 @@ def test_a_sample_rate_goes_with_samples_only(captioner):
             captioner.caption(source, rate)
 
 
+def test_it_needs_a_worker(captioner):
+    with pytest.raises(EdgeAacError, match="workers must be at least 1"):
+        next(captioner.iter_captions(tone("rain", 20), 16_000, workers=0))
+
+
 @pytest.mark.parametrize("seconds", [1 / 16_000, 0.3, 15])
 def test_a_whole_clip_is_exactly_one_pass(captioner, seconds):
     samples = scenes(("rain", seconds / 2), ("siren", seconds / 2)) if seconds > 0.1 else [0.5, 0]

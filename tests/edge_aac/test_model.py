@@ -45,6 +45,12 @@ def test_a_failed_rewrite_leaves_the_old_model_whole(model):
     assert Model.open(model.folder).graph("cpu") == stand_in_graph().SerializeToString()
 
 
+def test_a_misspelt_alert_is_not_saved(model, tmp_path):
+    with pytest.raises(EdgeAacError, match="not saved: the alert 'sirn'"):
+        model.with_info(thresholds={"sirn": 0.5}).save(tmp_path / "keen")
+    assert not (tmp_path / "keen").exists()
+
+
 def test_bundled_models_open_by_name(model, monkeypatch):
     monkeypatch.setattr(model_module, "BUNDLED", model.folder.parent)
     assert bundled_models() == ["model"]

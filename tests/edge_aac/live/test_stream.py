@@ -88,12 +88,16 @@ def test_alerts_mute_and_style(captioner):
     assert [one.text for one in muted] == ["rain falls"] and "siren" not in repr(muted)
     with pytest.raises(EdgeAacError, match="nearest are dog_barking"):
         captioner.stream(16_000, mute=["dog_bark"])
+    with pytest.raises(EdgeAacError, match="list of sounds"):
+        captioner.stream(16_000, mute="dog_barking")
 
 
 def test_bad_chunks_are_refused_and_the_stream_goes_on(captioner):
     stream = captioner.stream(48_000)
     with pytest.raises(EdgeAacError, match="NaN"):
         stream.push(np.full(10, np.nan))
+    with pytest.raises(EdgeAacError, match="int64 samples as 16 bits"):
+        stream.push(np.array([0, 2**15], np.int64))
     with pytest.raises(EdgeAacError, match="channel count"):
         stream.push(np.zeros((10, 2)))
     assert stream.push(tone("siren", 2, 48_000))[0].alerts == ("siren",)
