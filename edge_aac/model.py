@@ -70,13 +70,7 @@ class Model:
     @classmethod
     def open(cls, name_or_folder: str | os.PathLike[str]) -> "Model":
         """A bundled model by its name, or any model by its folder."""
-        bundled = bundled_models()
-        folder = BUNDLED / name_or_folder if name_or_folder in bundled else Path(name_or_folder)
-        if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on some odd names)
-            raise EdgeAacError(
-                f"no model {os.fspath(name_or_folder)!r}: it is neither a folder nor a bundled "
-                f"model ({', '.join(bundled) or 'none is installed'})"
-            )
+        folder = find_model(name_or_folder)
         return cls(folder, _read_info(folder))
 
     def graph(self, target: str) -> bytes:
@@ -104,6 +98,18 @@ class Model:
 
 def bundled_models() -> list[str]:
     return sorted(path.parent.name for path in BUNDLED.glob(f"*/{INFO_FILE}"))
+
+
+def find_model(name_or_folder: str | os.PathLike[str]) -> Path:
+    """A model's folder, whatever state it is in."""
+    bundled = bundled_models()
+    folder = BUNDLED / name_or_folder if name_or_folder in bundled else Path(name_or_folder)
+    if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on some odd names)
+        raise EdgeAacError(
+            f"no model {os.fspath(name_or_folder)!r}: it is neither a folder nor a bundled "
+            f"model ({', '.join(bundled) or 'none is installed'})"
+        )
+    return folder
 
 
 def write_model(folder: Path, info: ModelInfo, graphs: Mapping[str, bytes]) -> Model:

@@ -19,6 +19,7 @@ from edge_aac.distill.sources.published import MAX_SCRAPED_SECONDS
 from edge_aac.distill.sources.records import Entry, Problems, Source
 from edge_aac.distill.wording import reference_captions
 from edge_aac.errors import EdgeAacError
+from edge_aac.firmware_bench.metrics.words import split_words
 from edge_aac.firmware_bench.report import DataKind, unused_name
 from edge_aac.frontend import SAMPLE_RATE, Floats
 from edge_aac.storage import user_cache
@@ -168,6 +169,9 @@ def _fault(data: DataSet) -> str | None:
         return "two of its tables give one name to different test clips"
     if data.kind == "captions" and len(data.clips) < 2:
         return "one clip alone has no CIDEr-D; give two or more captioned test clips"
+    for clip in data.clips if data.kind == "captions" else ():
+        if not any(map(split_words, clip.truth)):
+            return f"no caption of {clip.name} has any words"
     if data.kind == "sounds" and len(data.answers) < 2:
         return "accuracy needs test clips of two or more known sounds"
     return "no clip has an alert" if data.kind == "alerts" and not data.answers else None

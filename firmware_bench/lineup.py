@@ -12,7 +12,7 @@ from edge_aac.errors import EdgeAacError, needs_extra
 from edge_aac.firmware_bench.report import RowKind, unused_name
 from edge_aac.firmware_bench.rivals import DCASE_MELS, EFFB2_MELS, OnnxRival, TorchRival
 from edge_aac.firmware_bench.subjects import Level, Subject, Teacher
-from edge_aac.model import Model, bundled_models
+from edge_aac.model import Model, bundled_models, find_model
 
 TEACHER = "teacher"
 
@@ -41,6 +41,7 @@ def line_up(models: Sequence[str], backends: Sequence[str], teacher: bool) -> li
         if folder := _teacher_folder(model):
             entrants.append(Entrant(name, "teacher", "torch", partial(Teacher, folder), folder))
         else:
+            find_model(model)  # a misspelt name stops the run; a damaged model fails in its row
             entrants += [
                 Entrant(name, "level", backend, partial(Level, model, backend), model)
                 for backend in backends

@@ -7,7 +7,7 @@ from edge_aac.errors import EdgeAacError
 from edge_aac.firmware_bench.datasets import DataSet
 from edge_aac.firmware_bench.metrics.pairing import pair_references
 from edge_aac.firmware_bench.report import unused_name
-from edge_aac.tables import FILE_NAME, read_candidates, read_rows
+from edge_aac.tables import FILE_NAME, MAX_CAPTION_CHARACTERS, read_candidates, read_rows
 
 
 def outside_captions(
@@ -26,8 +26,18 @@ def outside_captions(
         name = Path(source).stem.removesuffix("_caption")
         systems[unused_name(name, list(systems))] = captions
     if constant:
+        _check_constant(constant)
         systems[unused_name("constant", list(systems))] = {c.name: constant for c in data.clips}
     return systems
+
+
+def _check_constant(text: str) -> None:
+    if len(text) > MAX_CAPTION_CHARACTERS:
+        raise EdgeAacError(f"--constant is over the limit of {MAX_CAPTION_CHARACTERS:,} characters")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise EdgeAacError(f"--constant is not UTF-8 text: {text}") from error
 
 
 def _from_file(path: str, data: DataSet) -> dict[str, str]:

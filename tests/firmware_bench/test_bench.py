@@ -63,7 +63,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def full(folder):
-    models = [str(folder / name) for name in ("toy-fp32", "toy", "missing")]
+    (folder / "damaged").mkdir()
+    models = [str(folder / name) for name in ("toy-fp32", "toy", "damaged")]
     extras = ["--captions", "other_caption", "--constant", "=rain falls", "--max-size-mb", "1"]
     return bench(folder, *models, "--data", str(folder / "clips"), "--out", "full", *extras)
 
@@ -83,8 +84,8 @@ def test_a_row_has_every_figure_that_can_be_measured_here_and_no_other(folder, f
 def test_a_failed_row_has_its_cause_and_the_others_are_kept(folder, full):
     rows = {row["model"]: row for row in rows_in(folder / "full")}
     assert full.returncode == 1 and "Traceback" not in full.stderr
-    assert "no model 'missing'" in rows["missing"]["error"]
-    assert "latency_ms" not in rows["missing"] and "latency_ms" in rows["toy"]
+    assert "damaged: not a whole model" in rows["damaged"]["error"]
+    assert "latency_ms" not in rows["damaged"] and "latency_ms" in rows["toy"]
     assert "toy-fp32 on cpu" in full.stdout
 
 
@@ -163,6 +164,9 @@ def test_reports_merge(folder, full):
         (["--backend", "cpu,npu"], 2, "tensorrt"),
         (["--baseline", "bench-report/report.json"], 2, "replace"),
         (["--data", "toy"], 1, "captions.csv"),
+        (["tyo"], 1, "no model 'tyo'"),
+        (["--data", "clips", "--constant", "a" * 1_001], 1, "--constant is over the limit"),
+        (["--data", "clips", "--constant", "caf\udce9"], 1, "--constant is not UTF-8"),
     ],
 )
 def test_a_mistake_is_named_before_anything_is_timed(folder, arguments, status, message):

@@ -68,6 +68,7 @@ def test_wilson_intervals():
     [
         ("captions.csv", "file_name,caption_1\na.wav,rain", "one clip alone has no CIDEr-D"),
         ("captions.csv", "file_name,caption_1\na.wav,rain\nz.wav,wind", "row 3: .*z.wav does not"),
+        ("captions.csv", "file_name,caption_1\na.wav,rain\nb.wav,?", "b.wav has any words"),
         ("labels.csv", "file_name,labels,split\na.wav,rain,test\nb.wav,siren,train", "two or more"),
         ("alerts.csv", "file_name,alert\na.wav,none", "no clip has an alert"),
         ("alerts.csv", "file_name,alert\na.wav,none\na.wav,siren", "'a.wav' has two rows"),
