@@ -125,6 +125,11 @@ def has_columns(path: str | Path, required: Sequence[Column]) -> bool:
     return True
 
 
+def column_name(title: str) -> str:
+    """What a `Row` calls the column with this title."""
+    return "_".join(re.findall(r"[^\W_]+", title.lower()))
+
+
 def read_candidates(path: str | Path) -> dict[str, str]:
     """One system's caption for each file name; a caption may be empty."""
     candidates: dict[str, str] = {}
@@ -279,7 +284,7 @@ def _name_columns(
     header: Sequence[str], choices: _Choices, where: str
 ) -> tuple[list[str], list[tuple[str, ...]]]:
     """The names that a header's columns go by, and the choices that it lacks."""
-    columns = ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in header]
+    columns = list(map(column_name, header))
     squeezed = [column.replace("_", "") for column in columns]
     missing = []
     for names in choices:

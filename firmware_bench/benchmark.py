@@ -64,7 +64,8 @@ class Benchmark:
         self._entrants = line_up(plan.models, plan.backends, plan.teacher)
         history = history_of(self._entrants) if plan.data else None
         self._data = open_data(plan.data, history, plan.exclude_licences, plan.only_licences)
-        self._outside = outside_captions(self._data[0], plan.captions, plan.constant)
+        taken = [entrant.name for entrant in self._entrants]
+        self._outside = outside_captions(self._data[0], plan.captions, plan.constant, taken)
         if plan.encoder:
             score(["rain falls"], [["rain falls"]], encoder=plan.encoder)
         out.mkdir(parents=True, exist_ok=True)

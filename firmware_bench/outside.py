@@ -7,13 +7,22 @@ from edge_aac.errors import EdgeAacError
 from edge_aac.firmware_bench.datasets import DataSet
 from edge_aac.firmware_bench.metrics.pairing import pair_references
 from edge_aac.firmware_bench.report import unused_name
-from edge_aac.tables import FILE_NAME, MAX_CAPTION_CHARACTERS, read_candidates, read_rows
+from edge_aac.tables import (
+    FILE_NAME,
+    MAX_CAPTION_CHARACTERS,
+    column_name,
+    read_candidates,
+    read_rows,
+)
 
 
 def outside_captions(
-    data: DataSet, sources: Sequence[str], constant: str | None
+    data: DataSet, sources: Sequence[str], constant: str | None, taken: Sequence[str] = ()
 ) -> dict[str, dict[str, str]]:
-    """Each system's captions by clip name. A source is a CSV file, or a column of the data."""
+    """Each system's captions by clip name. A source is a CSV file, or a column of the data.
+
+    No system gets a name that is `taken`.
+    """
     if (sources or constant) and data.kind != "captions":
         raise EdgeAacError("--captions and --constant need --data with a captions.csv")
     systems: dict[str, dict[str, str]] = {}
@@ -24,10 +33,11 @@ def outside_captions(
         if len(captions) < 2:
             raise EdgeAacError(f"{source}: one clip alone has no CIDEr-D; give two or more")
         name = Path(source).stem.removesuffix("_caption")
-        systems[unused_name(name, list(systems))] = captions
+        systems[unused_name(name, [*taken, *systems])] = captions
     if constant:
         _check_constant(constant)
-        systems[unused_name("constant", list(systems))] = {c.name: constant for c in data.clips}
+        name = unused_name("constant", [*taken, *systems])
+        systems[name] = {clip.name: constant for clip in data.clips}
     return systems
 
 
@@ -50,8 +60,9 @@ def _from_file(path: str, data: DataSet) -> dict[str, str]:
     return {name: text for (name,), text in zip(matches, captions.values(), strict=True)}
 
 
-def _from_column(column: str, data: DataSet) -> dict[str, str]:
+def _from_column(title: str, data: DataSet) -> dict[str, str]:
     rows = list(read_rows(data.table, [FILE_NAME])) if data.table else []
+    column = column_name(title)
     if not rows or column not in rows[0]:
-        raise EdgeAacError(f"{column}: neither a file nor a column of the table in {data.name}")
+        raise EdgeAacError(f"{title}: neither a file nor a column of the table in {data.name}")
     return {row["file_name"]: row.caption(column) for row in rows if row[column]}

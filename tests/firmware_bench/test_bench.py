@@ -149,6 +149,12 @@ def test_a_worse_model_under_the_same_name_fails_the_baseline(folder, full):
     assert "spider_fl_est on clips fell by" in " ".join(result.stdout.split())
 
 
+def test_captions_named_like_a_model_get_their_own_row(folder, full):
+    (folder / "toy.csv").write_bytes((folder / "full/captions/clips/constant.csv").read_bytes())
+    bench(folder, "toy", "--data", "clips", "--captions", "toy.csv", "--out", "alike")
+    assert [row["model"] for row in rows_in(folder / "alike")] == ["toy", "toy (2)"]
+
+
 def test_reports_merge(folder, full):
     twice = ["--merge", "full/report.json"] * 2
     subprocess.run([*COMMAND[:-2], *twice, "--out", "merged"], cwd=folder, capture_output=True)

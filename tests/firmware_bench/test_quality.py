@@ -92,6 +92,12 @@ def test_a_caption_file_is_matched_to_the_clips_whatever_its_folders(tmp_path):
     assert len(judge(covered, outside["mine"]).per_clip) == 2
 
 
+def test_a_column_is_found_by_its_title(tmp_path):
+    (tmp_path / "table.csv").write_text("file_name,CoNeTTE\na.wav,rain\nb.wav,wind")
+    clips = DataSet("clips", "captions", [], tmp_path / "table.csv")
+    assert outside_captions(clips, ["CoNeTTE"], None)["CoNeTTE"]["b.wav"] == "wind"
+
+
 def test_the_floor_and_conette_score_as_they_do_with_the_official_tools(shared):
     (captioned,) = open_data([shared / "captioned"])
     floor = "a man speaks followed by a vehicle engine running"
