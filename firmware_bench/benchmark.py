@@ -5,11 +5,12 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from edge_aac.errors import EdgeAacError
 from edge_aac.firmware_bench import comparison, timing
 from edge_aac.firmware_bench.board import ThermalWatch, describe_board
 from edge_aac.firmware_bench.datasets import DataSet, open_data
@@ -19,7 +20,7 @@ from edge_aac.firmware_bench.outside import outside_captions
 from edge_aac.firmware_bench.power import caption_millijoules, find_meter
 from edge_aac.firmware_bench.probe import Turn
 from edge_aac.firmware_bench.quality import Heard, judge, views
-from edge_aac.firmware_bench.report import FORMAT_VERSION, Report, Row
+from edge_aac.firmware_bench.report import FORMAT_VERSION, REPORT_FILE, Report, Row, read_report
 from edge_aac.firmware_bench.worker import Worker
 from edge_aac.tables import write_captions
 from edge_aac.terminal import say
@@ -74,6 +75,7 @@ class Benchmark:
         self._meter = find_meter()
         self._thermal = ThermalWatch()
         self._judged: dict[tuple[str, str | None], Row] = {}  # by model and back end
+        self._caption_files: list[str] = []
 
     def run(self) -> Report:
         """Measure every row, and write its captions under `out`."""
@@ -91,7 +93,9 @@ class Benchmark:
             self._environment["power_source"] = self._meter.source
         if self._thermal.peak_celsius:
             self._environment["peak_celsius"] = round(self._thermal.peak_celsius, 1)
-        return Report(FORMAT_VERSION, {self._board: self._environment}, self._warnings(rows), rows)
+        self._remove_stale_captions()
+        environment = {self._board: self._environment}
+        return Report(FORMAT_VERSION, environment, self._warnings(rows), rows, self._caption_files)
 
     def _run_setting(
         self, entrants: Sequence[Entrant], threads: int, seconds: float, inputs: Sequence[Path]
@@ -194,6 +198,16 @@ class Benchmark:
         # A column of the table also has captions for the clips that are not judged.
         judged = {clip: text for clip, text in captions.items() if clip in references}
         write_captions(folder / name, judged, references)
+        self._caption_files.append((folder / name).relative_to(self._out).as_posix())
+
+    def _remove_stale_captions(self) -> None:
+        """Only those that the earlier report lists: any other file is the user's."""
+        with suppress(EdgeAacError):  # there is none that can be read
+            stale = set(read_report(self._out / REPORT_FILE).caption_files)
+            for path in list(self._out.glob("captions/*/*.csv")):
+                name = path.relative_to(self._out).as_posix()
+                if name in stale and name not in self._caption_files:
+                    path.unlink()
 
     def _warnings(self, rows: Sequence[Row]) -> list[str]:
         causes = [f"it throttled because of {why}" for why in sorted(self._thermal.throttled_by)]

@@ -14,6 +14,7 @@ from edge_aac.typed_json import check_format_version
 from edge_aac.writers import printable
 
 FORMAT_VERSION = 1
+REPORT_FILE = "report.json"
 
 Interval = tuple[float, float]  # 95%
 DataKind = Literal["captions", "sounds", "alerts"]
@@ -125,6 +126,7 @@ class Report:
     environment: dict[str, dict[str, str | int | float]]  # by board
     warnings: list[str]
     rows: list[Row]
+    caption_files: list[str] = field(default_factory=list)  # that the run wrote, in its folder
 
     def timed(self) -> dict[Setting, list[Row]]:
         """The rows that have a latency."""

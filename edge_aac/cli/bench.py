@@ -74,8 +74,8 @@ def command(
 ) -> None:
     """Compare compression levels: latency, memory, energy and caption quality."""
     from edge_aac.firmware_bench.benchmark import Benchmark, Plan
-    from edge_aac.firmware_bench.pages import REPORT_FILE, print_report, write_report
-    from edge_aac.firmware_bench.report import merge_reports, read_report
+    from edge_aac.firmware_bench.pages import print_report, write_report
+    from edge_aac.firmware_bench.report import REPORT_FILE, merge_reports, read_report
     from edge_aac.firmware_bench.sections import verdict_sections
     from edge_aac.firmware_bench.verdicts import Budget, check_against, has_passed
     from edge_aac.frontend import MAX_SECONDS

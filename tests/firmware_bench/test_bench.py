@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -153,6 +154,13 @@ def test_captions_named_like_a_model_get_their_own_row(folder, full):
     (folder / "toy.csv").write_bytes((folder / "full/captions/clips/constant.csv").read_bytes())
     bench(folder, "toy", "--data", "clips", "--captions", "toy.csv", "--out", "alike")
     assert [row["model"] for row in rows_in(folder / "alike")] == ["toy", "toy (2)"]
+
+
+def test_a_rerun_removes_the_earlier_runs_captions_and_no_others(folder, full):
+    tables = shutil.copytree(folder / "full", folder / "again") / "captions/clips"
+    (tables / "mine.csv").touch()
+    bench(folder, "toy", "--data", "clips", "--out", "again")
+    assert {path.name for path in tables.iterdir()} == {"toy.cpu.csv", "mine.csv"}
 
 
 def test_reports_merge(folder, full):
