@@ -12,8 +12,8 @@ from rich.table import Table
 
 from edge_aac.firmware_bench import sections
 from edge_aac.firmware_bench.plot import latency_quality_plots
-from edge_aac.firmware_bench.report import REPORT_FILE, Report, Row
-from edge_aac.firmware_bench.sections import STAGES, Section
+from edge_aac.firmware_bench.report import REPORT_FILE, STAGES, Report, Row
+from edge_aac.firmware_bench.sections import Section
 from edge_aac.storage import write_atomically
 from edge_aac.writers import printable
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -25,6 +25,7 @@ HEADLINE: dict[DataKind, str] = {
     "sounds": "top_1",
     "alerts": "clips_right",
 }
+STAGES = {"front_end": "Front end", "network": "Network", "decoding": "Decoding"}
 
 _NUMBER_LIST = re.compile(r"\[\n[-+\d.e,\s]+\]")
 
@@ -159,7 +160,25 @@ def read_report(path: Path) -> Report:
         raise EdgeAacError(f"{path}: damaged: {where}: {first['msg']}") from error
     if any(row.board not in report.environment for row in report.rows):
         raise EdgeAacError(f"{path}: damaged: a row's board is not in the environment")
+    for index, row in enumerate(report.rows):
+        if key := next(_missing_keys(row), None):
+            raise EdgeAacError(f"{path}: damaged: rows.{index}.{key} is missing")
     return report
+
+
+def _missing_keys(row: Row) -> Iterator[str]:
+    """What the types allow a row to lack, but its tables need."""
+    if row.seconds is None and (row.kind != "captions" or row.latency_ms or row.error):
+        yield "seconds"
+    if row.kind == "level" and row.stages_ms:
+        yield from (f"stages_ms.{key}" for key in STAGES if key not in row.stages_ms)
+    for index, result in enumerate(row.results):
+        intervals = metrics = [HEADLINE[result.kind], *(result.counts or ())]
+        if result.kind == "captions":
+            intervals, metrics = [*intervals, "cider_d"], [*metrics, "cider_d", "fluency_error_est"]
+        where = f"results.{index}"
+        yield from (f"{where}.metrics.{key}" for key in metrics if key not in result.metrics)
+        yield from (f"{where}.intervals.{key}" for key in intervals if key not in result.intervals)
 
 
 def merge_reports(reports: Sequence[Report]) -> Report:

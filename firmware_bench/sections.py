@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from edge_aac.firmware_bench.report import Interval, Report, Result, Row, Setting
+from edge_aac.firmware_bench.report import STAGES, Interval, Report, Result, Row, Setting
 from edge_aac.firmware_bench.verdicts import Budget, Check
 
 Item = TypeVar("Item")
 
 SMOKE_TEST = "Smoke test on synthesised sounds: pass --data for quality on real audio."
-STAGES = {"front_end": "Front end", "network": "Network", "decoding": "Decoding"}
 
 _ESTIMATE = "Figures marked est. are estimates of the official metric."
 _RIVALS = (

@@ -64,6 +64,8 @@ def test_a_report_reads_back_as_it_was_written(tmp_path):
         (lambda fields: fields.pop("format_version"), "not a report.json"),
         (lambda fields: fields["rows"][0]["latency_ms"].pop("p50"), "rows.0.latency_ms.p50"),
         (lambda fields: fields.update(environment={}), "board"),
+        (lambda fields: fields["rows"][0].update(seconds=None), "rows.0.seconds is missing"),
+        (lambda fields: fields["rows"][0]["results"][0]["metrics"].clear(), "spider_fl_est"),
     ],
 )
 def test_a_damaged_or_newer_report_is_refused(tmp_path, damage, message):
