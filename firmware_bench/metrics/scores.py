@@ -59,9 +59,9 @@ def score(
             spider_fl = after_fluency(spider, clip["fluency_error_est"])
             clip.update(cider_d=cider, spider_est=spider, spider_fl_est=spider_fl)
     if encoder is not None:
-        from edge_aac.firmware_bench.metrics.similarity import SentenceEncoder  # an extra
+        from edge_aac.firmware_bench.metrics.similarity import load_encoder  # an extra
 
-        similarities = SentenceEncoder(encoder).similarities(ours, theirs)
+        similarities = load_encoder(encoder).similarities(ours, theirs)
         for clip, similarity in zip(clips, similarities, strict=True):
             fense = after_fluency(similarity, clip["fluency_error_est"])
             clip.update(similarity_est=similarity, fense_est=fense)

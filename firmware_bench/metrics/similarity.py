@@ -1,6 +1,7 @@
 """FENSE's other half: how close captions lie in a sentence encoder's space."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -65,3 +66,8 @@ class SentenceEncoder:
             for index, vector in zip(indices, states.mean(axis=1), strict=True):
                 vectors[captions[index]] = vector / np.linalg.norm(vector)
         return vectors
+
+
+@lru_cache(maxsize=1)  # a bench scores every row and subset with the same one
+def load_encoder(name: str) -> SentenceEncoder:
+    return SentenceEncoder(name)

@@ -35,6 +35,12 @@ def test_fense_is_the_mean_cosine_less_the_fluency_penalty(encoder):
     assert [clip["fense_est"] for clip in clips] == pytest.approx([0.5, 3**-0.5 / 10, 0])
 
 
+def test_the_encoder_is_loaded_once(encoder, tmp_path):
+    first = score(["owls hoot"], [["hail falls"]], encoder=encoder)
+    (tmp_path / "onnx/model.onnx").unlink()
+    assert score(["owls hoot"], [["hail falls"]], encoder=encoder) == first
+
+
 def test_a_folder_without_an_encoder_is_named(tmp_path):
     with pytest.raises(EdgeAacError, match=f"cannot load .* {tmp_path}"):
         score(["owls hoot"], [["owls hoot"]], encoder=str(tmp_path))
