@@ -41,3 +41,9 @@ def poisson(count: int) -> Interval:
         return events * (1 - 1 / (9 * events) + side * _Z / (3 * math.sqrt(events))) ** 3
 
     return round(bound(count, -1), 5) if count else 0.0, round(bound(count + 1, 1), 5)
+
+
+def fisher(correlation: float, pairs: int) -> Interval:
+    """For a correlation, by Fisher's transformation."""
+    centre, reach = math.atanh(correlation), _Z / math.sqrt(pairs - 3)
+    return round(math.tanh(centre - reach), 5), round(math.tanh(centre + reach), 5)

@@ -8,6 +8,7 @@ from statistics import correlation, fmean
 
 import typer
 
+from edge_aac.firmware_bench.intervals import fisher
 from edge_aac.firmware_bench.metrics import score
 from edge_aac.firmware_bench.metrics.fluency import THRESHOLD, fluency_errors
 from edge_aac.firmware_bench.metrics.parser import parse
@@ -80,7 +81,9 @@ def official_agreement(data: Path, dataset: str) -> dict[str, float]:
             figures[f"{part} {key} official"] = fmean(official)
             figures[f"{part} {key} bias"] = fmean(errors)
             if part == "held-out":
-                figures[f"{part} {key} correlation"] = correlation(estimates, official)
+                name = f"{part} {key} correlation"
+                figures[name] = correlation(estimates, official)
+                figures[f"{name} from"], figures[f"{name} to"] = fisher(figures[name], len(errors))
                 figures[f"{part} {key} error a clip"] = fmean(map(abs, errors))
     return figures
 

@@ -25,7 +25,8 @@ def test_the_exact_metrics_match_on_every_clotho_clip(shared):
 @pytest.mark.parametrize(("dataset", "correlation"), [("Clotho", 0.93), ("AudioCaps", 0.79)])
 def test_the_estimates_follow_the_official_scores(shared, dataset, correlation):
     figures = agreement.official_agreement(shared, dataset)
-    assert figures["held-out spice correlation"] > correlation
+    low, found, high = (figures[f"held-out spice correlation{end}"] for end in (" from", "", " to"))
+    assert found > correlation and found - 0.06 < low < found < high < found + 0.06
     assert abs(figures["held-out spider_fl bias"]) < 0.005
     assert abs(figures["whole-file spider_fl bias"]) < 0.005
     assert figures["false alarms"] < 0.01
