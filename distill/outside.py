@@ -1,7 +1,6 @@
 """An outside captioner as the teacher: a table of its captions, and perhaps its embeddings."""
 
 import os
-import sys
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
@@ -21,6 +20,7 @@ from edge_aac.distill.sources.checksums import hash_file
 from edge_aac.distill.sources.records import Problems
 from edge_aac.errors import EdgeAacError
 from edge_aac.tables import read_candidates
+from edge_aac.terminal import say
 
 
 class OutsideTeacher:
@@ -48,11 +48,10 @@ class OutsideTeacher:
                 result.append(clip)
             else:
                 missing += clip.split == "train"
-        print(
-            f"edge-aac: {self._table}: captions for {len(self._names):,} training clips;"
+        say(
+            f"{self._table}: captions for {len(self._names):,} training clips;"
             f" {unused:,} are for held-out or unknown clips; {missing:,} bare clips have none and"
-            " are left out",
-            file=sys.stderr,
+            " are left out"
         )
         return result
 

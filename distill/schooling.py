@@ -1,6 +1,5 @@
 """The stage that makes a student: from nothing, or from one that is trained."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +20,7 @@ from edge_aac.distill.weights import Saved, find_student, load_student
 from edge_aac.distill.workspace import Workspace
 from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import FrontEnd
+from edge_aac.terminal import say
 
 STARTED_FROM = "started_from"  # in a fine-tuned student's provenance
 
@@ -39,8 +39,7 @@ class School:
             corpus = self._supply.corpus
             both = {clip.path for clip in corpus.clips} & {clip.path for clip in corpus.recordings}
             if both and not group.rank():
-                note = f"{len(both):,} clips have a label and a caption; fine-tuning uses the label"
-                print(f"edge-aac: {note}", file=sys.stderr)
+                say(f"{len(both):,} clips have a label and a caption; fine-tuning uses the label")
             labels = find_student(plan.start_from).description()["labels"]
             if labels != [*corpus.sounds][: len(labels)]:
                 raise EdgeAacError(

@@ -12,6 +12,8 @@ from typing import Literal
 
 import tomli
 
+from edge_aac.writers import label_words
+
 _NEW_SOUND_WEIGHT = 4  # as a common bundled sound has: the user cared enough to record it
 
 
@@ -66,7 +68,7 @@ def with_new_sounds(names: Iterable[str]) -> dict[str, Sound]:
     """The bundled sounds, which keep their indices, and then these in alphabetical order."""
     sounds = dict(load_sounds())
     for name in sorted(set(names) - set(sounds)):
-        words = name.replace("_", " ")
+        words = label_words(name)
         # Neither form needs an article, or to know whether the label is singular or plural.
         phrasing = [f"{words} can be heard", f"the sound of {words}"]
         sounds[name] = Sound(

@@ -17,9 +17,9 @@ from edge_aac.distill.weights import Saved, bundled_students, find_student
 from edge_aac.distill.workspace import Workspace
 from edge_aac.export.packaging import export_model
 from edge_aac.firmware_bench.streams.calibration import calibrate
-from edge_aac.model import INFO_FILE, Model
+from edge_aac.model import INFO_FILE, Model, is_int8
 from edge_aac.quantize.compression import compress, recovery_schedule
-from edge_aac.quantize.levels import LEVELS, Level, is_int8, model_name
+from edge_aac.quantize.levels import LEVELS, Level, model_name
 
 
 class Build:

@@ -22,6 +22,7 @@ from edge_aac.distill.training import device
 from edge_aac.errors import EdgeAacError
 from edge_aac.lexicon import Lexicon
 from edge_aac.storage import write_atomically
+from edge_aac.typed_json import check_format_version
 
 FORMAT_VERSION = 1
 WEIGHTS_FILE = "weights.safetensors"
@@ -65,11 +66,8 @@ class Saved:
             description: dict[str, Any] = json.loads(self.description_file.read_bytes())
         except (OSError, ValueError) as error:
             raise EdgeAacError(f"cannot read {self.description_file}: {error}") from error
-        if (version := description.get("format_version")) != FORMAT_VERSION:
-            raise EdgeAacError(
-                f"{self.description_file} has format version {version}, and this edge-aac reads "
-                f"version {FORMAT_VERSION}"
-            )
+        version = description.get("format_version")
+        check_format_version(self.description_file, version, FORMAT_VERSION)
         return description
 
     def tensors(self) -> dict[str, Tensor]:

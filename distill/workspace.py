@@ -4,7 +4,6 @@ import errno
 import hashlib
 import json
 import shutil
-import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,6 +18,7 @@ from pydantic import BaseModel
 from edge_aac.distill import group
 from edge_aac.errors import EdgeAacError
 from edge_aac.storage import write_atomically
+from edge_aac.terminal import say
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -113,7 +113,7 @@ class Workspace:
             place = next(place for place in places if not _is_taken(place))
             place.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(target, place)
-            print(f"{target} held something else, which is now in {place}", file=sys.stderr)
+            say(f"{target} held something else, which is now in {place}")
         staging.rename(target)
 
 

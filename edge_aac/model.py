@@ -96,6 +96,10 @@ class Model:
         return write_model(folder, self.info, graphs)
 
 
+def is_int8(level: str) -> bool:
+    return level.startswith("int8")
+
+
 def bundled_models() -> list[str]:
     return sorted(path.parent.name for path in BUNDLED.glob(f"*/{INFO_FILE}"))
 

@@ -13,9 +13,9 @@ from edge_aac.export.integer import to_integer_kernels
 from edge_aac.export.parity import TOLERANCES, check_parity
 from edge_aac.export.precision import store_float16, store_int4, store_int8
 from edge_aac.export.tracing import ten_second_input, tidy, trace
-from edge_aac.model import Model, ModelInfo, write_model
+from edge_aac.model import Model, ModelInfo, is_int8, write_model
 from edge_aac.quantize.compression import load_compressed
-from edge_aac.quantize.levels import Level, is_int8
+from edge_aac.quantize.levels import Level
 from edge_aac.quantize.simulation import fold_batch_norms
 
 _PARITY_CLIPS_A_SHARD = 8

@@ -15,7 +15,8 @@ from edge_aac.distill.targets import to_tensor
 from edge_aac.distill.training import device
 from edge_aac.distill.weights import Saved, load_student, new_student
 from edge_aac.distill.workspace import Job
-from edge_aac.quantize.levels import Level, is_int8
+from edge_aac.model import is_int8
+from edge_aac.quantize.levels import Level
 from edge_aac.quantize.recovery import recover
 from edge_aac.quantize.sensitivity import format_ranking, rank_layers, spare_layers
 from edge_aac.quantize.simulation import (

@@ -10,9 +10,5 @@ INT8_WEIGHT_LIMIT = 64
 INT4_BLOCK = 64  # weights that share a scale; TensorRT takes 64 or 128
 
 
-def is_int8(level: str) -> bool:
-    return level.startswith("int8")
-
-
 def model_name(student: str, level: Level) -> str:
     return student if level == "int8" else f"{student}-{level}"

@@ -1,7 +1,6 @@
 """Clotho and ESC-50, fetched from their publishers into the user's cache folder."""
 
 import shutil
-import sys
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from edge_aac.distill.sources.checksums import hash_file
 from edge_aac.distill.sources.published import CLOTHO, ESC50, Publication
 from edge_aac.errors import EdgeAacError, needs_extra
 from edge_aac.storage import user_cache, write_atomically
+from edge_aac.terminal import say
 
 _BLOCK_BYTES = 1_000_000
 _TIMEOUT_SECONDS = 60
@@ -84,7 +84,8 @@ def download(name: str, only_test: bool) -> Path:
         from filelock import FileLock
 
     title, terms = plan.publication.title, plan.publication.terms
-    print(f"edge-aac: {terms}\nedge-aac: downloading {title} to {folder}", file=sys.stderr)
+    say(terms)
+    say(f"downloading {title} to {folder}")
     work.mkdir(parents=True, exist_ok=True)
     with FileLock(work / "lock"):  # each process of a run on several GPUs comes here
         for file in wanted():
@@ -93,7 +94,7 @@ def download(name: str, only_test: bool) -> Path:
             shutil.rmtree(unpacked, ignore_errors=True)
             tops = [part]
             if part.suffix != ".csv":
-                print(f"edge-aac: unpacking {file.name}", file=sys.stderr)
+                say(f"unpacking {file.name}")
                 open_archive = py7zr.SevenZipFile if part.suffix == ".7z" else zipfile.ZipFile
                 with open_archive(part) as archive:
                     archive.extractall(unpacked)
@@ -150,7 +151,7 @@ def _continue(url: str, part: Path) -> None:
             total = done + -(-response.length // _BLOCK_BYTES)
             blocks = progress(blocks, f"{part.name}, MB", total, done)
         else:  # GitHub makes an archive as it sends it
-            print(f"edge-aac: fetching {part.name}, whose size is not given", file=sys.stderr)
+            say(f"fetching {part.name}, whose size is not given")
         out.writelines(blocks)
         if response.length:
             raise HTTPException(f"the connection closed {response.length:,} bytes early")

@@ -1,6 +1,5 @@
 """What every layout is read into."""
 
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge_aac.errors import EdgeAacError
+from edge_aac.terminal import say
 from edge_aac.writers import printable
 
 SPLITS = ("train", "val", "test")
@@ -59,7 +59,7 @@ class Source:
             self.entries = [entry for entry in self.entries if entry not in gone]
 
     def say(self, line: str) -> None:
-        print(f"edge-aac: {printable(f'{self.name}: {line}')}", file=sys.stderr, flush=True)
+        say(printable(f"{self.name}: {line}"))
 
     def say_remarks(self) -> None:
         if self.terms:

@@ -8,7 +8,6 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from edge_aac.errors import EdgeAacError
-from edge_aac.quantize.levels import is_int8
 
 if TYPE_CHECKING:  # the CLI lists the names below, and must start without numpy
     import numpy as np
@@ -69,6 +68,7 @@ def open_backend(model: Model, name: str = "auto", threads: int = 1) -> Backend:
 
 def _open_best(model: Model, threads: int) -> Backend:
     from edge_aac.backends.onnx_runtime import has_provider
+    from edge_aac.model import is_int8
 
     installed = {"tensorrt": find_spec("tensorrt") is not None, "cuda": has_provider("cuda")}
     for name in filter(installed.get, BACKENDS):

@@ -61,7 +61,7 @@ class TensorRTBackend:
             return None
 
     def _build(self, model: Model, workspace_mb: int | None) -> Runner:
-        # A step outside the runtime, but these need nothing that the runtime lacks.
+        # The runtime's one step outward: these need nothing that the runtime lacks.
         from edge_aac.export.engine import WORKSPACE_MB, build_engine
         from edge_aac.export.engine_check import check_engine
 
