@@ -13,25 +13,14 @@ import numpy as np
 from edge_aac.distill.corpus import Clip
 from edge_aac.distill.mixer import MAX_SOUNDS, Mixer
 from edge_aac.distill.shards import SHARD_SIZE, Columns
-from edge_aac.distill.signals import log_uniform, pick, warp
 from edge_aac.distill.tokenizer import plain_caption
 from edge_aac.distill.workspace import digest
-from edge_aac.frontend import (
-    MAX_STEPS,
-    MIN_STEPS,
-    SAMPLE_RATE,
-    STEP_SAMPLES,
-    STEP_SECONDS,
-    Floats,
-    count_steps,
-)
+from edge_aac.frontend import MAX_STEPS, MIN_STEPS, STEP_SAMPLES, STEP_SECONDS, Floats, count_steps
 from edge_aac.windows import MAX_WINDOW
 
 # Of each shard of mixtures in turn. 16 steps is the window of a live stream, and 63 is 10 s.
 _MIXTURE_STEPS = (32, 63, 16, 50, 16, 93, 8, 32, 63, 25, 63, 16)
 _WINDOW_STEPS = (MIN_STEPS, 10, 16, 24, 32, 40, 50, 63, 78, MAX_STEPS)  # padded to one of these
-_STRANGE_SPEEDS = 1.15, 1.9  # times faster, or slower
-_BACKWARDS_SHARE = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,16 +57,6 @@ class Deck:
 
 def mixture_deck(mixer: Mixer, key: str, clips: int, weight: float) -> Deck:
     return Deck("mixtures", key, _count_shards(clips), weight, lambda index: _mix(mixer, index))
-
-
-def strange_deck(mixer: Mixer, key: str, clips: int, weight: float) -> Deck:
-    """Mixtures far from their own speed, some backwards. Only a teacher can say what they are.
-
-    On the recordings that it trained on, a teacher merely repeats the labels. On these it shows
-    what it makes of sounds that it has not met, which is what a student will meet.
-    """
-    count = _count_shards(clips)
-    return Deck("strange mixtures", key, count, weight, lambda at: _estrange(mixer, at), False)
 
 
 def clip_deck(title: str, clips: Sequence[Clip]) -> Deck:
@@ -131,17 +110,6 @@ def _mix(mixer: Mixer, index: int) -> tuple[list[Floats], Columns]:
         "active": active,  # (clips, events, steps)
         "captions": [[mixture.caption] for mixture in mixtures],
     }
-
-
-def _estrange(mixer: Mixer, index: int) -> tuple[list[Floats], Columns]:
-    length = _MIXTURE_STEPS[index % len(_MIXTURE_STEPS)] * STEP_SAMPLES
-    rng, clips = np.random.default_rng(index), []
-    for row in range(SHARD_SIZE):
-        speed = log_uniform(rng, *_STRANGE_SPEEDS) ** pick(rng, [-1, 1])
-        samples = mixer.mix(index * SHARD_SIZE + row, length * speed / SAMPLE_RATE).samples
-        direction = -1 if rng.random() < _BACKWARDS_SHARE else 1
-        clips.append(warp(samples[::direction].copy(), np.arange(length) * speed))
-    return clips, {"captions": [[""]] * SHARD_SIZE}
 
 
 def _read(windows: Sequence[Window]) -> tuple[list[Floats], Columns]:

@@ -153,10 +153,7 @@ class Mixer:
         is_live = len(total) <= to_samples(_SHORT_SECONDS) and not part.background
         if is_live and rng.random() < 0.3:  # only just begun, which is when an alert is due
             take = take[FRAME * audible_frames(take)[0] :]
-            start = max(start, part.end - to_samples(rng.uniform(0.12, 1)))
-        elif is_live and not part.start and rng.random() < 0.15:  # its last gasp is no knock
-            take = take[: FRAME * (audible_frames(take)[-1] + 1)]
-            take, start = take[-to_samples(rng.uniform(0.1, 1)) :], 0
+            start = max(start, part.end - to_samples(rng.uniform(0.25, 1)))
         dry = np.zeros_like(total)
         add_at(dry, take[: part.end - start], start)
         total += at_unit_level(acoustics.place(rng, dry, part.distant)) * amplitude(part.level_db)

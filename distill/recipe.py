@@ -30,7 +30,6 @@ class DataPlan(Settings):
     seed: NonNegativeInt = 0
     lessons: PositiveInt  # mixtures that the teacher trains on and labels
     extra: NonNegativeInt  # further mixtures for the students
-    strange: NonNegativeInt = 0  # distorted mixtures, which only the teacher labels
     validation: PositiveInt
     test: PositiveInt
     live_hours: PositiveFloat = 1.25  # of validation streams, to set the thresholds of `listen`

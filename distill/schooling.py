@@ -24,8 +24,6 @@ from edge_aac.terminal import say
 
 STARTED_FROM = "started_from"  # in a fine-tuned student's provenance
 
-_STRANGE_WEIGHT = 0.5  # against the ordinary mixtures
-
 
 class School:
     def __init__(self, supply: Supply, tutor: Tutor, workspace: Workspace) -> None:
@@ -53,7 +51,6 @@ class School:
         inputs = [
             fingerprint(supply.decks("train", self._mixtures)),
             supply.plan.lessons,
-            supply.plan.strange,
             teacher.get("teacher_sha256"),
             start and start.checksum,
             plan.model_dump(mode="json", exclude={"levels"}),
@@ -86,8 +83,6 @@ class School:
         share = plan.lesson_share if tutor.has_network and not plan.start_from else 0.0
         parts = [Part(supply.mels(mixed, frontend), mixed.weight * (1 - share))]
         taught = [replace(mixed.cut(supply.plan.lessons), weight=mixed.weight * share), *whole]
-        if share and supply.plan.strange and "scores" in plan.learns:
-            taught.append(supply.strange_deck(mixed.weight * _STRANGE_WEIGHT))
         parts += [
             Part(supply.mels(deck, frontend), deck.weight, tutor.lessons(deck))
             for deck in taught

@@ -11,7 +11,7 @@ import numpy as np
 
 from edge_aac.distill import group
 from edge_aac.distill.corpus import Clip, Corpus, read_corpus
-from edge_aac.distill.decks import Deck, clip_deck, mixture_deck, strange_deck
+from edge_aac.distill.decks import Deck, clip_deck, mixture_deck
 from edge_aac.distill.encoders import FrozenEncoder
 from edge_aac.distill.feed import Feed, Part
 from edge_aac.distill.holdout import write_test_set
@@ -49,10 +49,6 @@ class Supply:
         recorded = sum(clip.weight for clip in self.corpus.recordings if clip.split == split)
         weight = max(recorded, _MIN_MIXED * sum(deck.weight for deck in whole)) or 1.0
         return [mixture_deck(self.mixer(split), digest(self.key, split), mixtures, weight), *whole]
-
-    def strange_deck(self, weight: float) -> Deck:
-        mixer = Mixer(self.corpus.recordings, "train", self.plan.seed + 1)
-        return strange_deck(mixer, digest(self.key, "strange"), self.plan.strange, weight)
 
     def validation_decks(self) -> list[Deck]:
         decks = self.decks("val", self.plan.validation)

@@ -58,21 +58,9 @@ def _bedroom_sounder(rng: Generator, length: int) -> Floats:
     return tone(rng, np.full(length, rng.uniform(480, 560)), HARSH)
 
 
-def _evacuation_tone(rng: Generator, length: int) -> Floats:
-    """A sawtooth in pitch: Germany's falls each second, and the slow whoop rises and pauses."""
-    low, high = rng.uniform(430, 600), rng.uniform(1050, 1400)
-    if rng.random() < 0.4:
-        return tone(rng, sweep(length, low, high, rng.uniform(0.85, 1.15), 0.01), HARSH)
-    on, off = log_uniform(rng, 0.8, 4), rng.uniform(0.2, 0.6)
-    pitch = sweep(length, low, high, on + off, on / (on + off))
-    return tone(rng, pitch, HARSH) * gate([on, off], length)
-
-
 @synthesiser
 def smoke_alarm(rng: Generator, length: int) -> Floats:
     """Household detectors and the fire alarms of buildings."""
-    if rng.random() < 0.08:
-        return _evacuation_tone(rng, length)
     on, off, quick = rng.uniform(0.4, 0.7), rng.uniform(0.28, 0.55), log_uniform(rng, 0.08, 0.6)
     temporal_three = [on, off, on, off, on, rng.uniform(1.0, 1.7)]  # ISO 8201
     march = [quick, quick * rng.uniform(0.3, 1)]

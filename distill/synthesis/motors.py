@@ -20,10 +20,9 @@ from edge_aac.distill.signals import (
 from edge_aac.distill.synthesis.registry import synthesiser
 from edge_aac.distill.synthesis.voices import (
     HARSH,
-    PURE,
     sweep,
 )
-from edge_aac.frontend import SAMPLE_RATE, Floats
+from edge_aac.frontend import Floats
 
 
 def throttle(rng: Generator, length: int) -> Curve:
@@ -67,38 +66,6 @@ def engine_revving(rng: Generator, length: int) -> Floats:
     pedal = throttle(rng, length)
     firing_hz = log_uniform(rng, 30, 170) * rng.uniform(1.7, 3.8) ** pedal
     return _combustion(rng, firing_hz) * (rng.uniform(0.2, 0.9) + pedal).astype(np.float32)
-
-
-def _turbine(rng: Generator, length: int) -> Floats:
-    """A few thin whines that drift together."""
-    drift = 1 + log_uniform(rng, 0.003, 0.15) * wander(rng, length, 0.2)
-    drift = drift * (1 + log_uniform(rng, 0.002, 0.03) * wander(rng, length, 150))
-    pitches = [log_uniform(rng, 1200, 6500) * drift for _ in range(rng.integers(1, 4))]
-    return unit(np.sum([tone(rng, pitch, PURE) * rng.uniform(0.2, 1) for pitch in pitches], axis=0))
-
-
-@synthesiser
-def helicopter(rng: Generator, length: int) -> Floats:
-    """Air that each blade chops, over the tail rotor's buzz and a turbine."""
-    blade_hz = log_uniform(rng, 9, 28) * (1 + 0.04 * wander(rng, length, 0.3))
-    since_blade = (np.cumsum(blade_hz) / SAMPLE_RATE % 1).astype(np.float32)
-    chop = np.exp(-since_blade / log_uniform(rng, 0.08, 0.5)) + log_uniform(rng, 0.05, 0.4)
-    wash = band(rng.uniform(20, 150), log_uniform(rng, 200, 1800), rng.uniform(0.9, 2))
-    rotor = unit(filtered(noise(rng, length) * chop, wash * colour(rng, 3)))
-    tail = tone(rng, blade_hz * rng.uniform(3.5, 6), (0.5, 1.5)) * log_uniform(rng, 0.05, 0.6)
-    sound: Floats = rotor + tail + _turbine(rng, length) * log_uniform(rng, 0.01, 0.3)
-    return sound
-
-
-@synthesiser
-def airplane(rng: Generator, length: int) -> Floats:
-    """A jet: a broad, rough roar and the whine of its fans."""
-    exhaust = band(rng.uniform(30, 250), log_uniform(rng, 300, 3000), rng.uniform(0.8, 2))
-    roar = unit(filtered(noise(rng, length), exhaust * colour(rng, 3)))
-    roar *= log_uniform(rng, 1, 8) + wander(rng, length, rng.uniform(4, 30))
-    whine = _turbine(rng, length) * (0.5 + wander(rng, length, 4)) * log_uniform(rng, 0.1, 0.9)
-    sound: Floats = (unit(roar) + whine) * (0.5 + wander(rng, length, 0.2))
-    return sound
 
 
 @synthesiser
