@@ -34,7 +34,6 @@ class LiveTuning:
     """What listening decides by. Calibration sets it; the defaults are cautious guesses."""
 
     raise_at: dict[str, float] = field(default_factory=dict)  # alert name -> score
-    confirm_at: dict[str, float] = field(default_factory=dict)  # a lower one will do if it holds
     clear_at: dict[str, float] = field(default_factory=dict)
     name_at: float = 0.7  # the score from which a caption names a sound
     confidence_slope: float = 1.0  # from a score's logit to that of being right
@@ -193,7 +192,6 @@ def _check_consistent(info: ModelInfo) -> None:
     for alert, threshold in [
         *info.thresholds.items(),
         *live.raise_at.items(),
-        *live.confirm_at.items(),
         *live.clear_at.items(),
     ]:
         if alert not in info.labels or not 0 < threshold <= 1:

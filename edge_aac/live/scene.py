@@ -12,8 +12,10 @@ from edge_aac.model import LiveTuning
 
 RAISE_AT, CLEAR_AT = 0.9, 0.3  # for an alert that has not been calibrated
 HOLD_HOPS = 6  # with the window, this bridges pauses of over 4 s, as in a telephone's ring
-CONFIRM_HOPS = 3  # passes in a row that must agree on a doubtful alert, or on a caption's sound
 
+_NAME_HOPS = 3  # passes in a row that must agree before a caption names a sound
+_SURE_AT = 0.9  # under this, an alert must agree as long: many sounds begin like a beep
+_NEVER_WAIT = ("smoke_alarm", "co_alarm")
 _DROP_AT = 0.25
 _STEADY_NAME_AT = 0.95  # a fan, rain and an engine are easily taken for each other
 _DWELL_HOPS = 5  # a caption stays this long, so that it can be read; alerts do not wait
@@ -41,11 +43,12 @@ class _Latches:
 class Scene:
     def __init__(self, labels: Sequence[str], alerts: Collection[str], tuning: LiveTuning) -> None:
         self._name_at = tuning.name_at
-        self._is_alert = np.array([name in alerts for name in labels])
-        self._raise_at = np.array([tuning.raise_at.get(name, RAISE_AT) for name in labels])
-        self._confirm_at = np.array([tuning.confirm_at.get(name, np.inf) for name in labels])
+        self._raise_at = np.array(
+            [tuning.raise_at.get(name, RAISE_AT) if name in alerts else np.inf for name in labels]
+        )
+        self._sure_at = np.array([0 if name in _NEVER_WAIT else _SURE_AT for name in labels])
         self._clear_at = np.array([tuning.clear_at.get(name, CLEAR_AT) for name in labels])
-        self._recent = np.zeros((CONFIRM_HOPS, len(labels)), np.float32)
+        self._recent = np.zeros((_NAME_HOPS, len(labels)), np.float32)
         self._alerts, self._sounds = _Latches(len(labels)), _Latches(len(labels))
         self._hops = 0
         self._next_caption = 0  # the hop from which the words may change again
@@ -54,13 +57,13 @@ class Scene:
 
     def update(self, scores: Floats, steady: bool, last: bool = False) -> Change | None:
         """Take one hop's scores. The `last` of a stream cannot wait to be confirmed."""
-        self._recent[self._hops % CONFIRM_HOPS] = scores
+        self._recent[self._hops % _NAME_HOPS] = scores
         self._hops += 1
-        agreed = scores if last and self._hops < CONFIRM_HOPS else self._recent.min(axis=0)
+        agreed = scores if last and self._hops < _NAME_HOPS else self._recent.min(axis=0)
         name_at = max(self._name_at, _STEADY_NAME_AT) if steady else self._name_at
         sounds = self._sounds.update(agreed >= name_at, scores >= _DROP_AT)
-        is_due = (scores >= self._raise_at) | (agreed >= self._confirm_at)
-        alerts = self._alerts.update(is_due & self._is_alert, scores >= self._clear_at)
+        evidence = np.where(scores >= self._sure_at, scores, agreed)
+        alerts = self._alerts.update(evidence >= self._raise_at, scores >= self._clear_at)
         present, peaks = [*alerts, *sounds], np.zeros_like(self.peaks)
         peaks[present] = np.maximum(self.peaks, scores)[present]
         self.peaks = peaks

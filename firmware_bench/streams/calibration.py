@@ -81,14 +81,14 @@ def _tune_alerts(
 ) -> LiveTuning:
     if not any(alerting.values()):
         return LiveTuning()
-    true, false = {}, {}
+    true, false, courses = {}, {}, {}
     for alert, traces in alerting.items():
         label = labels.index(alert)
-        true[alert] = [trace.sounding[:, label] for trace in traces]
-        false[alert] = [trace.scores[:, label] for trace in calm]
-    raise_at, confirm_at = choose_thresholds(true, false, hours, false_an_hour)
-    clear_at = {name: _clear_at(true[name], confirm_at[name]) for name in true}
-    return LiveTuning(raise_at, confirm_at, clear_at)
+        courses[alert] = [trace.sounding[:, label] for trace in traces]
+        true[alert] = [float(course.max()) for course in courses[alert]]
+        false[alert] = [float(trace.scores[:, label].max()) for trace in calm]
+    raise_at = choose_thresholds(true, false, hours, false_an_hour)
+    return LiveTuning(raise_at, {name: _clear_at(courses[name], raise_at[name]) for name in true})
 
 
 def _clear_at(courses: list[Floats], raise_at: float) -> float:

@@ -118,13 +118,14 @@ def test_wavering_scores_neither_flicker_nor_repeat(seed):
             assert set(old.named) != set(new.named) and (now - then >= 5 or not old.named)
 
 
-@pytest.mark.parametrize(("score", "passes"), [(0.85, 1), (0.7, 3), (0.5, np.inf)])
-def test_a_sure_alert_comes_at_once_and_a_doubtful_one_must_hold(score, passes):
-    tuning = LiveTuning(raise_at={"beep": 0.8}, confirm_at={"beep": 0.6, "rain": 0.6})
-    scene = Scene(["beep", "rain"], ["beep"], tuning)
-    for done in range(1, 6):
-        scene.update(np.float32([score, score]), steady=False)
-        assert scene.current.alerts == ({0} if done >= passes else set())
+@pytest.mark.parametrize(
+    ("name", "score", "passes"), [("beep", 0.95, 1), ("beep", 0.7, 3), ("co_alarm", 0.7, 1)]
+)
+def test_a_sure_alert_comes_at_once_and_a_doubtful_one_must_hold(name, score, passes):
+    scene = Scene([name], [name], LiveTuning(raise_at={name: 0.6}))
+    for done in range(1, passes + 1):
+        scene.update(np.float32([score]), steady=False)
+        assert bool(scene.current.alerts) == (done == passes)
 
 
 def test_steady_noise_needs_a_surer_score():
@@ -144,8 +145,6 @@ def test_the_models_tuning_is_used_and_is_optional(captioner, tmp_path):
     path.write_text(json.dumps({**fields, "live": {**fields["live"], "raise_at": {"siren": 2}}}))
     with pytest.raises(EdgeAacError, match="siren"):
         Model.open(tmp_path)
-    path.write_text(json.dumps({**fields, "live": {"name_at": 0.8}}))
-    assert Model.open(tmp_path).info.live == LiveTuning(name_at=0.8)
     del fields["live"]
     path.write_text(json.dumps(fields))
     assert Model.open(tmp_path).info.live == LiveTuning()

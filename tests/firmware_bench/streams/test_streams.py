@@ -52,27 +52,6 @@ def test_calibration_reads_only_validation_audio_and_keeps_the_graphs(corpus):
     assert calibrate(Model.open(corpus / "model"), recordings, hours=0.03).info == after
 
 
-def steady_thresholds(true, false):
-    """For episodes that keep one score throughout."""
-    courses = (
-        {name: [np.full(6, score) for score in scores] for name, scores in part.items()}
-        for part in (true, false)
-    )
-    return choose_thresholds(*courses, 2, 1)[1]
-
-
-def test_an_alert_hesitates_only_if_its_false_scores_are_brief():
-    rng = np.random.default_rng(0)
-    true = [np.full(8, score) for score in sigmoid(rng.normal(3, 1, 40))]
-    lasting = [np.full(8, score) for score in sigmoid(rng.exponential(0.8, 500) - 3)]
-    brief = [np.array([0, score, 0, 0]) for score in sigmoid(rng.exponential(0.8, 500))]
-    raise_at, confirm_at = choose_thresholds(
-        {"beep": true, "siren": true}, {"beep": brief, "siren": lasting}, 2, 1
-    )
-    assert confirm_at["beep"] < 0.95 < raise_at["beep"]
-    assert confirm_at["siren"] == raise_at["siren"]
-
-
 def test_thresholds_keep_to_the_budget_on_unseen_scores_and_silence_no_alert():
     rng = np.random.default_rng(0)
 
@@ -80,15 +59,15 @@ def test_thresholds_keep_to_the_budget_on_unseen_scores_and_silence_no_alert():
         return sigmoid(rng.exponential(1, count) - 4)
 
     true = {name: sigmoid(rng.normal(6, 2, 40)) for name in "abcd"}
-    chosen = steady_thresholds(true, {name: false(500) for name in true})
+    chosen = choose_thresholds(true, {name: false(500) for name in true}, 2, 1)
     assert 0.2 < sum((false(250_000) >= level).sum() for level in chosen.values()) / 1000 < 3
-    hopeless = steady_thresholds(true, dict.fromkeys(true, sigmoid(rng.normal(6, 2, 500))))
+    hopeless = choose_thresholds(true, dict.fromkeys(true, sigmoid(rng.normal(6, 2, 500))), 2, 1)
     assert all(np.mean(true[name] >= level) > 0.4 for name, level in hopeless.items())
 
     # A hopeless alert does not drag a clean one down, and one without examples still gets a level.
     noisy = sigmoid(rng.normal(6, 2, 500))
-    mixed = steady_thresholds(
-        {"a": true["a"], "b": true["b"], "c": []}, {"a": noisy, "b": false(500), "c": noisy}
+    mixed = choose_thresholds(
+        {"a": true["a"], "b": true["b"], "c": []}, {"a": noisy, "b": false(500), "c": noisy}, 2, 1
     )
     assert np.mean(true["b"] >= mixed["b"]) > 0.7 and mixed["c"] > 0.9
 
