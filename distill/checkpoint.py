@@ -11,7 +11,7 @@ import torch
 from edge_aac.errors import EdgeAacError
 from edge_aac.storage import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Parts = Mapping[str, Any]  # by name, whatever has `state_dict` and `load_state_dict`
 

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from edge_aac.distill.shards import SHARD_SIZE, Columns, Shards
+from edge_aac.distill.shards import SHARD_SIZE, Columns, Shards, count_clips
 from edge_aac.distill.signals import pick
 from edge_aac.distill.training import device, mixed_precision
 
-_FREE_SHARE = 0.4  # of a GPU's memory, which shards leave to the network
+_PEAK_SHARE = 0.8  # of a GPU's memory, that shards and the largest step may take together
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class Feed:
         """Equally long clips of one part, and whatever lessons they have."""
         part = pick(rng, self.parts, [part.weight for part in self.parts])
         chosen = part.shards.choose(rng, batch_size)
-        clips = self._gather(part.shards, *chosen)
-        return clips, self._gather(part.lessons, *chosen) if part.lessons else {}
+        clips = self._gather(part.shards, chosen)
+        return clips, self._gather(part.lessons, chosen) if part.lessons else {}
 
     def first(self, clips: int = SHARD_SIZE) -> Columns:
         """The first clips of the part that is drawn from most."""
@@ -50,33 +51,39 @@ class Feed:
     def __iter__(self) -> Iterator[Columns]:
         return (part.joined(at) for part in self.parts for at in range(part.shards.count))
 
-    def _gather(self, shards: Shards, indices: list[int], rows: NDArray[np.int64]) -> Columns:
-        loaded = [self._load(shards, index) for index in indices]
-        places = torch.from_numpy(rows).to(device())
+    def _gather(self, shards: Shards, chosen: dict[int, NDArray[np.int64]]) -> Columns:
+        pieces = [self._take(shards, index, rows) for index, rows in chosen.items()]
+        if len(pieces) == 1:
+            return pieces[0]
         with mixed_precision(False):  # under bfloat16, `cat` refuses float16
-            return {
-                name: torch.cat([shard[name] for shard in loaded])[places]
-                if torch.is_tensor(values)
-                else np.concatenate([shard[name] for shard in loaded])[rows]
-                for name, values in loaded[0].items()
-            }
+            return {name: _concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
-    def _load(self, shards: Shards, index: int) -> Columns:
+    def _take(self, shards: Shards, index: int, rows: NDArray[np.int64]) -> Columns:
         """A GPU trains faster than shards can be copied to it, so it keeps those that fit."""
-        if kept := self._on_gpu.get((shards, index)):
-            return kept
-        copies = {name: np.array(values) for name, values in shards[index].items()}
-        columns = {
-            name: values if values.dtype.kind == "U" else torch.from_numpy(values).to(device())
-            for name, values in copies.items()
-        }
-        if _gpu_has_room():
-            self._on_gpu[shards, index] = columns
-        return columns
+        if (shards, index) not in self._on_gpu and _gpu_has_room():
+            self._on_gpu[shards, index] = _to_device(shards[index])
+        kept = self._on_gpu.get((shards, index))
+        columns = kept or shards[index]
+        if len(rows) < count_clips(columns):
+            columns = {name: values[rows] for name, values in columns.items()}
+        return columns if kept else _to_device(columns)
+
+
+def _to_device(columns: Columns) -> Columns:
+    """Captions stay as they are."""
+    arrays = {name: np.array(values) for name, values in columns.items()}
+    return {
+        name: values if values.dtype.kind == "U" else torch.from_numpy(values).to(device())
+        for name, values in arrays.items()
+    }
+
+
+def _concatenate(parts: list[Any]) -> Any:
+    return torch.cat(parts) if torch.is_tensor(parts[0]) else np.concatenate(parts)
 
 
 def _gpu_has_room() -> bool:
     if device().type != "cuda":
         return False
-    free, total = torch.cuda.mem_get_info()
-    return free + torch.cuda.memory_reserved() - torch.cuda.memory_allocated() > _FREE_SHARE * total
+    free, _ = torch.cuda.mem_get_info()
+    return torch.cuda.max_memory_allocated() < _PEAK_SHARE * (free + torch.cuda.memory_reserved())

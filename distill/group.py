@@ -37,12 +37,19 @@ def accelerator() -> "Accelerator":
     has_gpu = torch.cuda.is_available()
     if has_gpu and not check_cuda_p2p_ib_support():  # accelerate insists, even for one process
         os.environ.update(NCCL_P2P_DISABLE="1", NCCL_IB_DISABLE="1")
+    if has_gpu:  # where convolutions are in float32, it is to match a deployed graph
+        torch.backends.cudnn.allow_tf32 = False
     # The precision follows the hardware and the stage (training.py), not a launcher's flag.
     return Accelerator(cpu=not has_gpu, mixed_precision="no")
 
 
 def size() -> int:
     return int(accelerator().num_processes) if _meeting else 1
+
+
+def local_size() -> int:
+    """The processes on this machine."""
+    return int(os.environ.get("LOCAL_WORLD_SIZE", size()))
 
 
 def rank() -> int:

@@ -73,18 +73,17 @@ class Shards:
     def __iter__(self) -> Iterator[Columns]:
         return (self[index] for index in range(self.count))
 
-    def choose(self, rng: Generator, batch_size: int) -> tuple[list[int], NDArray[np.int64]]:
-        """Enough random shards of one shape, and up to `batch_size` of their rows.
-
-        Every clip gets the same weight.
-        """
+    def choose(self, rng: Generator, batch_size: int) -> dict[int, NDArray[np.int64]]:
+        """Up to `batch_size` rows, by shard, all of one shape. Every clip gets the same weight."""
         bounds, alike = self._layout
         first = int(np.searchsorted(bounds, rng.integers(bounds[-1]), side="right")) - 1
-        chosen = [first]
-        if batch_size > SHARD_SIZE:
-            others = [index for index in alike[first] if index != first]
-            chosen += rng.permutation(others)[: (batch_size - 1) // SHARD_SIZE].tolist()
-        return chosen, rng.permutation(np.diff(bounds)[chosen].sum())[:batch_size]
+        others = rng.permutation(alike[first]).tolist() if batch_size > SHARD_SIZE else []
+        chosen, wanted = {}, batch_size
+        for index in dict.fromkeys([first, *others]):
+            chosen[index] = rng.permutation(int(bounds[index + 1] - bounds[index]))[:wanted]
+            if not (wanted := wanted - len(chosen[index])):
+                break
+        return chosen
 
     @cached_property
     def _layout(self) -> tuple[NDArray[np.int64], list[list[int]]]:

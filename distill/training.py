@@ -58,6 +58,8 @@ def train(
     unbroken one would. Each process draws its own batch, and all end with the same model.
     """
     model.to(device()).train()
+    if device().type == "cuda":
+        torch.cuda.reset_peak_memory_stats()  # a feed goes by the peak of this training
     optimizers = make_optimizers(model, schedule)
     scaler = torch.amp.GradScaler(device().type, enabled=autocast and _needs_float16())
     state = {"model": model, "scaler": scaler, **{type(one).__name__: one for one in optimizers}}

@@ -7,6 +7,7 @@ from typing import Any
 
 from edge_aac.distill import group
 from edge_aac.distill.decks import Deck
+from edge_aac.distill.encoders.resnet import ResNet
 from edge_aac.distill.feed import Feed
 from edge_aac.distill.recipe import TeacherPlan
 from edge_aac.distill.shards import Shards
@@ -48,6 +49,8 @@ class Tutor:
         inputs, held_out = (fingerprint(decks), plan), supply.validation_decks()
         saved = Saved(self._workspace.cached("teacher", *inputs, fingerprint(held_out)), "teacher")
         if not group.once(saved.exists):
+            if plan.shape.resnet:  # a slip in its name should not wait for hours of features
+                ResNet(plan.shape.resnet, plan.shape.width)
             feed, validation = (
                 Feed([supply.encoded(deck, plan.shape) for deck in part])
                 for part in (decks, held_out)

@@ -10,14 +10,14 @@ from edge_aac.parallel import Item, Result, count_cores
 from edge_aac.processes import map_on_processes
 
 _MIN_ITEMS = 2  # for each worker
-_ITEMS_AHEAD = 2  # for each worker; a result can take 100 MB
+_MAX_WORKERS = 16  # each has results of up to 100 MB waiting
 
 
 def map_on_cores(
     function: Callable[[Item], Result], items: Sequence[Item]
 ) -> Generator[Result, None, None]:
     """The workers are forked, so `function` must leave the GPU alone."""
-    workers = min(count_cores() // group.size(), len(items) // _MIN_ITEMS)
+    workers = min(count_cores() // group.local_size(), len(items) // _MIN_ITEMS, _MAX_WORKERS)
     if workers < 2 or sys.platform != "linux":
         yield from map(function, items)
         return
@@ -26,4 +26,4 @@ def map_on_cores(
         with threadpool_limits(1):
             return function(item)
 
-    yield from map_on_processes(on_one_thread, items, workers, _ITEMS_AHEAD)
+    yield from map_on_processes(on_one_thread, items, workers, bulky=True)

@@ -1,5 +1,6 @@
 """What is measured, as its own process sees it. Light to import, since that counts as start-up."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,6 +90,7 @@ class Level(Subject):
 
 class Teacher(Subject):
     def __init__(self, folder: Path, threads: int) -> None:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""  # this row's own process; it would take any GPU
         with needs_extra("train"):
             import torch
 

@@ -22,8 +22,12 @@ def feed(tmp_path):
     return Feed([Part(shards, 1.0, lessons)])
 
 
+@pytest.mark.parametrize("kept", [False, True])
 @pytest.mark.parametrize("size", [5, SHARD_SIZE, 300, 9_999])
-def test_a_batch_has_different_clips_of_one_length_each_with_its_own_lesson(feed, size):
+def test_a_batch_has_different_clips_of_one_length_each_with_its_own_lesson(
+    feed, size, kept, monkeypatch
+):
+    monkeypatch.setattr("edge_aac.distill.feed._gpu_has_room", lambda: kept)
     rng, lengths = np.random.default_rng(size), set()
     for _ in range(12):
         with mixed_precision():
