@@ -88,7 +88,10 @@ def test_energy_is_the_draw_above_idle_for_one_caption(worker):
     assert caption_millijoules(Readings(3500, 3490), worker, 0.05) is None
 
 
-def test_a_teacher_is_known_by_its_folder_and_names_are_kept_apart(tmp_path):
+def test_a_teacher_is_known_by_its_folder_and_names_are_kept_apart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for parent in "ab":
+        (tmp_path / parent / "small").mkdir(parents=True)
     (tmp_path / "teacher.json").touch()
     entrants = line_up([str(tmp_path), "a/small", "b/small"], ["cpu", "cuda"], teacher=False)
     assert [(each.name, each.backend) for each in entrants] == [
