@@ -41,8 +41,10 @@ sparse_schedule = { steps = 7 }
 
 def write_resnet(folder):
     """With the head that the published ones have."""
-    sizes = {"embedding_size": 4, "hidden_sizes": [4] * 4, "depths": [1] * 4, "layer_type": "basic"}
-    model = transformers.ResNetForImageClassification(transformers.ResNetConfig(**sizes))
+    # With 8 channels or fewer, torch 2.13 can crash in a strided 1x1 convolution's backward pass.
+    sizes = {"embedding_size": 16, "hidden_sizes": [16] * 4, "depths": [1] * 4}
+    config = transformers.ResNetConfig(**sizes, layer_type="basic")
+    model = transformers.ResNetForImageClassification(config)
     model.save_pretrained(folder / "resnet")
     return str(folder / "resnet")
 
