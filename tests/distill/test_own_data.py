@@ -111,8 +111,9 @@ def test_held_out_clips_reach_no_training_deck(built):
     assert {clip.split for clip in supply.corpus.clips} == {"train", "val", "test"}
     for split, decks in [("train", supply.decks("train", 8)), ("val", supply.validation_decks())]:
         assert {clip.split for deck in decks for clip in deck.window_clips()} == {split}
-    for path in built.workspace.cache.glob("*/0*.npy"):
-        assert not any("test" in text for text in np.load(path)["captions"].ravel())
+    shards = [np.load(path) for path in built.workspace.cache.glob("*/0*.npy")]
+    texts = [shard["captions"].ravel() for shard in shards if "captions" in shard.dtype.names]
+    assert texts and not any("test" in text for text in np.concatenate(texts))
 
 
 def test_a_long_clip_is_taught_in_parts(built):
