@@ -11,7 +11,8 @@ from edge_aac.errors import EdgeAacError
 from edge_aac.frontend import SAMPLE_RATE, STEP_SAMPLES, Floats
 from edge_aac.live.ear import WINDOW, Moment
 from edge_aac.live.learned import LearnedSound, model_key
-from edge_aac.live.scene import RAISE_AT, logit, sigmoid
+from edge_aac.live.scene import RAISE_AT
+from edge_aac.logistic import logit, sigmoid
 from edge_aac.silence import is_silent, step_levels
 
 MAX_EXAMPLE_SECONDS = 120

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from edge_aac.frontend import Floats
+from edge_aac.logistic import logit, sigmoid
 from edge_aac.model import LiveTuning
 
 RAISE_AT, CLEAR_AT = 0.9, 0.3  # for an alert that has not been calibrated
@@ -84,18 +84,6 @@ class Scene:
     def weakest_score(self) -> float:
         """Of the named sounds: what a caption's confidence is worked out from."""
         return float(self.peaks[list(self.current.named)].min())
-
-
-def logit(scores: ArrayLike) -> NDArray[np.float64]:
-    bounded = np.clip(np.asarray(scores, float), 1e-6, 1 - 1e-6)
-    logits: NDArray[np.float64] = np.log(bounded / (1 - bounded))
-    return logits
-
-
-def sigmoid(logits: ArrayLike) -> NDArray[Any]:
-    """In the precision of `logits`."""
-    scores: NDArray[Any] = (1 + np.tanh(np.asarray(logits) / 2)) / 2
-    return scores
 
 
 def confidence(score: float, tuning: LiveTuning) -> float:

@@ -6,7 +6,7 @@ from functools import cache
 from edge_aac.firmware_bench.metrics.network import Features, Network, spelling_features
 from edge_aac.firmware_bench.metrics.wordnet import wordnet
 from edge_aac.firmware_bench.metrics.words import Words
-from edge_aac.live.scene import sigmoid
+from edge_aac.logistic import sigmoid
 
 THRESHOLD = 0.9  # of the error probability, as in the official detector
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge_aac.firmware_bench.metrics.stored import load_table
 from edge_aac.frontend import Floats
-from edge_aac.live.scene import sigmoid
+from edge_aac.logistic import sigmoid
 
 Features = Sequence[Sequence[str]]
 """A caption as the names of each word's features; every word has equally many."""

@@ -14,7 +14,8 @@ from edge_aac.firmware_bench.streams.thresholds import choose_thresholds
 from edge_aac.frontend import SAMPLE_RATE, Floats
 from edge_aac.live.ear import WINDOW, WINDOW_HOPS, Ear
 from edge_aac.live.likeness import Likeness, fingerprint
-from edge_aac.live.scene import CLEAR_AT, HOLD_HOPS, Scene, logit, sigmoid
+from edge_aac.live.scene import CLEAR_AT, HOLD_HOPS, Scene
+from edge_aac.logistic import logit, sigmoid
 from edge_aac.model import LiveTuning, Model, ModelInfo
 
 _ALERT_EPISODES_AN_HOUR = 20  # for each alert

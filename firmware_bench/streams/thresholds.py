@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_aac.live.scene import logit, sigmoid
+from edge_aac.logistic import logit, sigmoid
 
 _LOGITS = np.arange(0, 9, 0.05)  # the thresholds tried: scores from 0.5 to 0.9999
 _TAIL = 12  # highest false scores, which the tail is fitted to

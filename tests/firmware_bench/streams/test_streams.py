@@ -12,7 +12,7 @@ from edge_aac.firmware_bench.streams import detection
 from edge_aac.firmware_bench.streams.calibration import calibrate, fit_confidence
 from edge_aac.firmware_bench.streams.episodes import Episode, Episodes
 from edge_aac.firmware_bench.streams.thresholds import choose_thresholds
-from edge_aac.live.scene import sigmoid
+from edge_aac.logistic import sigmoid
 from edge_aac.model import Model
 from tests.media import write_wav
 from tests.stand_in_model import tone, write_stand_in
