@@ -1,15 +1,16 @@
 """A build's teacher, whether the recipe's own, a given one or an outside one, and its lessons."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from edge_aac.distill import group
 from edge_aac.distill.decks import Deck
-from edge_aac.distill.encoders.resnet import ResNet
+from edge_aac.distill.encoders.resnet import resnet_checkpoint
 from edge_aac.distill.feed import Feed
 from edge_aac.distill.recipe import TeacherPlan
+from edge_aac.distill.settings import TeacherShape
 from edge_aac.distill.shards import Shards
 from edge_aac.distill.sources.checksums import TRAINED_ON
 from edge_aac.distill.supply import Supply, fingerprint
@@ -50,7 +51,7 @@ class Tutor:
         saved = Saved(self._workspace.cached("teacher", *inputs, fingerprint(held_out)), "teacher")
         if not group.once(saved.exists):
             if plan.shape.resnet:  # a slip in its name should not wait for hours of features
-                ResNet(plan.shape.resnet, plan.shape.width)
+                resnet_checkpoint(plan.shape.resnet)
             feed, validation = (
                 Feed([supply.encoded(deck, plan.shape) for deck in part])
                 for part in (decks, held_out)
@@ -90,9 +91,9 @@ class Tutor:
             )
         if not self.has_network:
             return None
-        teacher = load_teacher(self.saved.folder)
-        encoded = self._supply.encoded(deck, teacher.shape)
+        teacher = cache(partial(load_teacher, self.saved.folder))  # only if a shard is missing
+        encoded = self._supply.encoded(deck, TeacherShape(**self.saved.description()["shape"]))
         folder = self._workspace.cached("lessons", deck.key, self.saved.checksum)
         return Shards.fill(
-            folder, deck.count, lambda at: lesson_columns(teacher, encoded.joined(at)), "lessons"
+            folder, deck.count, lambda at: lesson_columns(teacher(), encoded.joined(at)), "lessons"
         )

@@ -143,13 +143,14 @@ def _unheard(source: Source, entries: list[Entry], history: History) -> list[Ent
 
     Either way, none that a model has trained on.
     """
-    heard = sum(map(history.trained_on, entries))
-    built_a_model = heard > 0 and 2 * heard >= len(entries)
+    heard: list[Entry] = []
+    unheard: list[Entry] = []
+    for entry in entries:
+        (heard if history.trained_on(entry) else unheard).append(entry)
+    built_a_model = bool(heard) and len(heard) >= len(unheard)
     if source.terms or built_a_model or not all(entry.assigned for entry in entries):
-        entries = [entry for entry in entries if entry.split == "test"]
-    unheard = [entry for entry in entries if not history.trained_on(entry)]
-    names = [entry.name for entry in entries if history.trained_on(entry)]
-    source.remark(names, "left out: a model in this run trained on them")
+        heard, unheard = ([one for one in part if one.split == "test"] for part in (heard, unheard))
+    source.remark([entry.name for entry in heard], "left out: a model in this run trained on them")
     if built_a_model:
         source.say(f"a model was built from it, so only {len(unheard):,} test clips are judged")
     return unheard

@@ -16,13 +16,17 @@ _STRIDE = 32  # pixels for each of its states
 _MEL_MEAN, _MEL_STD = 0.4, 0.4
 
 
+def resnet_checkpoint(name: str) -> Checkpoint:
+    checkpoint = Checkpoint(name)
+    if (model_type := checkpoint.model_type()) != "resnet":
+        raise checkpoint.error(f"its model_type is {model_type!r}, not resnet")
+    return checkpoint
+
+
 class ResNet(nn.Module):
     def __init__(self, name: str, width: int) -> None:
         super().__init__()
-        checkpoint = Checkpoint(name)
-        if (model_type := checkpoint.model_type()) != "resnet":
-            raise checkpoint.error(f"its model_type is {model_type!r}, not resnet")
-        self.pretrained = checkpoint.model(ResNetModel, "eager", frozen=False)
+        self.pretrained = resnet_checkpoint(name).model(ResNetModel, "eager", frozen=False)
         bands = _ZOOM * USUAL_FRONTEND.n_mels // _STRIDE
         self.project = nn.Linear(self.pretrained.config.hidden_sizes[-1] * bands, width)
 
