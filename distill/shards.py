@@ -44,7 +44,7 @@ class Shards:
         `make` gets a shard's index, or else what `prepare` made of it on another core.
         """
         shards = cls(folder, count)
-        missing = group.once(lambda: [index for index in range(count) if not shards.has(index)])
+        missing = shards.missing()
         own = missing[group.rank() :: group.size()]
         with closing(map_on_cores(prepare, own) if prepare else (at for at in own)) as inputs:
             for turn, index in enumerate(progress(missing, title, count, count - len(missing))):
@@ -54,6 +54,10 @@ class Shards:
                     group.wait()
         group.wait()
         return shards
+
+    def missing(self) -> list[int]:
+        """Every process gets the same answer."""
+        return group.once(lambda: [index for index in range(self.count) if not self.has(index)])
 
     def has(self, index: int) -> bool:
         return self._path(index).exists()

@@ -59,7 +59,7 @@ class Supply:
         mels = Shards(self._mel_folder(deck, USUAL_FRONTEND), deck.count)
         folder = self._workspace.cached("features", deck.key, shape.encoder, shape.layers)
         features = Shards(folder, deck.count)
-        if not group.once(lambda: all(map(features.has, range(deck.count)))):
+        if features.missing():
             encoder = _frozen_encoder(shape.encoder, tuple(shape.layers))
 
             def prepare(index: int) -> object:
