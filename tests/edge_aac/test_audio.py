@@ -75,6 +75,14 @@ def test_joined_mp3s_may_change_rate_and_channels(tmp_path):
     assert amplitude(samples[-24_000:], "siren") > 0.15
 
 
+def test_a_title_that_is_not_utf8_changes_nothing(tmp_path):
+    clean = write_wav(tmp_path / "clean.wav", tone("rain", 1))
+    tags = b"LIST\x12\0\0\0INFOINAM\x06\0\0\0Caf\xe9s\0"  # in Windows-1252
+    tagged = tmp_path / "tagged.wav"
+    tagged.write_bytes(clean.read_bytes().replace(b"data", tags + b"data", 1))
+    np.testing.assert_array_equal(read_audio(tagged), read_audio(clean))
+
+
 def test_surround_sound_is_read(tmp_path):
     path = encode(tmp_path / "a.m4a", tone("rain", 1, 48_000), 48_000, "aac", "7.1")
     assert amplitude(read_audio(path), "rain") == pytest.approx(0.3, rel=0.1)
